@@ -1,0 +1,14 @@
+/** A failure that the user can act on. The CLI prints it without a stack; any other error is a bug. */
+export class UserError extends Error {
+  constructor(cause: string, remedy: string) {
+    super(`${cause} ${remedy}`);
+  }
+}
+
+export function errorCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}
+
+export function errorMessage(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

@@ -1,0 +1,72 @@
+import type { Rate } from './token-bucket.ts';
+import { KiB, MINUTE, MiB, SECOND } from './units.ts';
+
+/** Every deadline and bound of the bridge and of `connect`. Times are in milliseconds, sizes in bytes. */
+export const limits = {
+  message: {
+    size: 64 * MiB,
+    /** The app drops an iroh connection on a longer line. */
+    sizeTowardIroh: 16 * MiB,
+    nesting: 1000,
+    batch: 1000,
+    /** The longest id or method name, as written. */
+    field: KiB,
+    /** How much of a stray line reaches the log. */
+    excerpt: 2 * KiB,
+  },
+  session: {
+    count: 32,
+    unanswered: 100_000,
+    /** How long replies are awaited after the client's end of input. */
+    lastReplies: 10 * MINUTE,
+    /** How long a slow client may take to read what an ended command left. */
+    flush: MINUTE,
+    flushAtShutdown: SECOND,
+    /** How far apart one side's end of output and its exit may be. */
+    settle: SECOND,
+    /** A device is cut off at the second check in a row that fails. */
+    trustCheck: 200,
+  },
+  child: {
+    afterEndOfInput: SECOND,
+    afterSigterm: 2 * SECOND,
+    /** For what a dead command leaves behind, which may hold its output open. */
+    leftovers: SECOND,
+    afterSigkill: SECOND,
+    poll: 20,
+  },
+  handshake: {
+    time: 10 * SECOND,
+    concurrent: 256,
+    all: { perSecond: 200, burst: 400 } satisfies Rate,
+    perSource: { perSecond: 10, burst: 50 } satisfies Rate,
+    rememberedSources: 4096,
+    logged: { perSecond: 0.1, burst: 10 } satisfies Rate,
+    /** How long an admitted device may take to open its stream. */
+    firstByte: 30 * SECOND,
+    dial: 20 * SECOND,
+  },
+  iroh: {
+    /** Bytes are converted on the JavaScript thread, so longer slices would stall other sessions. */
+    slice: 16 * KiB,
+    /** The ticket goes out before the rest of the bridge loads, if a relay answers this soon. */
+    nearbyRelay: 100,
+    /** After this the ticket goes out without a relay. */
+    firstRelay: 2 * SECOND,
+    /** How long a peer that has received everything gets to read it before the connection closes. */
+    linger: 250,
+    /** How long a dialer that has finished waits for the bridge to do the same. */
+    lastWords: 5 * SECOND,
+    close: SECOND,
+  },
+  webSocket: {
+    ping: 15 * SECOND,
+    missedPings: 2,
+    buffered: 256 * KiB,
+    /** A frame is held whole, so one this far past the message limit closes the socket instead of getting an error. */
+    oversizeTolerance: 16 * MiB,
+    close: SECOND,
+  },
+  control: { reply: 2 * SECOND },
+  log: { buffered: 4 * MiB },
+} as const;

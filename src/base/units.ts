@@ -1,0 +1,50 @@
+export const KiB = 1024;
+export const MiB = 1024 * KiB;
+export const GiB = 1024 * MiB;
+
+export const SECOND = 1000;
+export const MINUTE = 60 * SECOND;
+export const HOUR = 60 * MINUTE;
+export const DAY = 24 * HOUR;
+
+const SIZES: Record<string, number> = { '': 1, k: KiB, m: MiB, g: GiB };
+const DURATIONS: Record<string, number> = { s: SECOND, m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY };
+const DURATION_PART =
+  /(\d+(?:\.\d+)?)\s*(s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:ours?|rs?)?|d(?:ays?)?|w(?:eeks?)?)\s*/g;
+
+/** Bytes in `4096`, `512k` or `1.5 MiB`. */
+export function parseSize(text: string): number | undefined {
+  const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)\s*(?:([kmg])i?)?b?$/.exec(text.trim().toLowerCase()) ?? [];
+  return amount === undefined ? undefined : Math.floor(Number(amount) * (SIZES[unit] ?? 1));
+}
+
+/** Milliseconds in `90s`, `1h30m` or `2 days`. */
+export function parseDuration(text: string): number | undefined {
+  let total = 0;
+  const rest = text
+    .trim()
+    .toLowerCase()
+    .replace(DURATION_PART, (_, amount: string, unit: string) => {
+      total += Number(amount) * (DURATIONS[unit.charAt(0)] ?? 0);
+      return '';
+    });
+  return rest === '' && total > 0 ? Math.round(total) : undefined;
+}
+
+export function formatSize(bytes: number): string {
+  const [size, unit] =
+    bytes >= GiB ? [GiB, 'GiB'] : bytes >= MiB ? [MiB, 'MiB'] : bytes >= KiB ? [KiB, 'KiB'] : [1, 'B'];
+  return `${Number((bytes / size).toFixed(1))} ${unit}`;
+}
+
+export function formatDuration(milliseconds: number): string {
+  const [size, unit] =
+    milliseconds >= 2 * DAY
+      ? [DAY, 'd']
+      : milliseconds >= 1.5 * HOUR
+        ? [HOUR, 'h']
+        : milliseconds >= 1.5 * MINUTE
+          ? [MINUTE, 'min']
+          : [SECOND, 's'];
+  return `${Math.round(milliseconds / size)} ${unit}`;
+}

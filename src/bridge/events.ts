@@ -1,0 +1,22 @@
+import type { Fault, Message } from '../messages/reader.ts';
+import type { NodeId } from '../tickets/node-id.ts';
+import type { Ending } from '../transports/channel.ts';
+import type { Role } from './session.ts';
+
+export interface SessionInfo {
+  /** Counts from 1 in each run of a bridge. */
+  number: number;
+  nodeId: NodeId | undefined;
+  label: string | undefined;
+  pid: number | undefined;
+  startedAt: number;
+}
+
+export type BridgeEvent =
+  | { type: 'connected'; session: SessionInfo }
+  | { type: 'disconnected'; session: SessionInfo; ending: Ending }
+  | { type: 'refused'; nodeId: NodeId | undefined; reason: string }
+  | { type: 'fault'; pid: number | undefined; from: Role; fault: Fault; message: Message }
+  | { type: 'stderr'; pid: number | undefined; line: string }
+  | { type: 'spare-died'; pid: number | undefined; description: string }
+  | { type: 'problem'; problem: string };

@@ -1,0 +1,26 @@
+import { existsSync } from 'node:fs';
+import which from 'which';
+import { UserError } from '../base/errors.ts';
+
+export type Command = readonly [program: string, ...args: string[]];
+
+/** Thunderbolt's own secrets, which no wrapped command has any use for. */
+const OWN_SECRETS = ['THUNDERBOLT_TOKEN'];
+
+export function inheritedEnvironment(): NodeJS.ProcessEnv {
+  return Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_SECRETS.includes(name.toUpperCase())));
+}
+
+/** The program's full path. Throws if there is nothing to run. */
+export function findProgram(program: string, path = process.env.PATH): string {
+  const found = which.sync(program, { nothrow: true, path });
+  if (found) return found;
+  if (/[\\/]/.test(program) && existsSync(program)) {
+    throw new UserError(`"${program}" is not an executable file.`, 'Run `chmod +x` on it, or name its interpreter.');
+  }
+  // A whole command line in one word may hold secrets, so only its first word is shown.
+  const [first, ...rest] = program.split(' ');
+  throw rest.length > 0
+    ? new UserError(`Command not found: "${first} …".`, 'No shell is used: pass the program and each argument apart.')
+    : new UserError(`Command not found: "${program}".`, 'Install it, or give its full path.');
+}

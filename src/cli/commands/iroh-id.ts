@@ -1,0 +1,14 @@
+import { loadIdentity, MACHINE_IDENTITY, otherIdentityNames } from '../../tickets/identity.ts';
+import { toBase32 } from '../../tickets/node-id.ts';
+import { print, printJson, table } from '../terminal.ts';
+
+export async function irohId({ name, json }: { name?: string; json?: boolean }): Promise<void> {
+  const { nodeId } = await loadIdentity(name ?? MACHINE_IDENTITY);
+  const bridges = [{ name: name ?? MACHINE_IDENTITY, nodeId }];
+  for (const other of name ? [] : otherIdentityNames()) {
+    bridges.push({ name: other, nodeId: (await loadIdentity(other)).nodeId });
+  }
+  if (json) return printJson({ nodeId, bridges });
+  const rows = bridges.map((bridge) => [bridge.name, toBase32(bridge.nodeId), bridge.nodeId]);
+  print(nodeId, '', table(['BRIDGE', 'FOR THE APP', 'HEX'], rows));
+}

@@ -1,0 +1,47 @@
+import { styleText } from 'node:util';
+import { printable } from '../base/text.ts';
+
+export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
+
+export function usesColour(stream: NodeJS.WriteStream): boolean {
+  return stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+}
+
+export function paint(style: Style, text: string, stream: NodeJS.WriteStream = process.stdout): string {
+  return usesColour(stream) ? styleText(style, text, { validateStream: false }) : text;
+}
+
+export function print(...lines: string[]): void {
+  process.stdout.write(`${lines.join('\n')}\n`);
+}
+
+export function printJson(value: unknown): void {
+  print(printable(JSON.stringify(value)));
+}
+
+/** For the user's eyes only: stdout is kept for the result. */
+export function note(text: string): void {
+  process.stderr.write(`${printable(text)}\n`);
+}
+
+/** Aligned columns. Cells may hold anyone's text. */
+export function table(heading: readonly string[], rows: readonly (readonly string[])[]): string {
+  const cells = [heading, ...rows].map((row) => row.map(printable));
+  const widths = heading.map((_, column) => cells.reduce((most, row) => Math.max(most, row[column]?.length ?? 0), 0));
+  const [first = '', ...rest] = cells.map((row) =>
+    row
+      .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+  return [paint('dim', first), ...rest].join('\n');
+}
+
+/** A QR code for a terminal, and nothing for a pipe. */
+export async function qrCode(text: string): Promise<string[]> {
+  if (!process.stdout.isTTY) return [];
+  const { renderUnicodeCompact } = await import('uqr');
+  const rows = renderUnicodeCompact(text, { border: 2 }).split('\n');
+  // The blocks are the light modules, so white on black keeps the code from inverting on a light theme.
+  return [...rows.map((row) => (usesColour(process.stdout) ? `  \x1b[97;40m${row}\x1b[0m` : `  ${row}`)), ''];
+}

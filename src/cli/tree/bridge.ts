@@ -1,0 +1,60 @@
+import { type Command, Option } from 'commander';
+import { limits } from '../../base/limits.ts';
+import type { Protocol } from '../../transports/channel.ts';
+import { bindOption, logLevelOption, maxMessageOption, relayOption, withExamples } from './shared.ts';
+import { bridgeName, wholeNumber } from './values.ts';
+
+const PROTOCOLS: Record<Protocol, { wraps: string; port: number; example: string }> = {
+  mcp: { wraps: 'an MCP server', port: 8840, example: 'npx -y @modelcontextprotocol/server-filesystem ~/notes' },
+  acp: { wraps: 'an ACP agent', port: 8839, example: 'npx -y @agentclientprotocol/claude-agent-acp' },
+};
+
+function addConnect(parent: Command, protocol: Protocol, tail: readonly string[]): void {
+  const connect = parent
+    .command('connect')
+    .summary('use a remote bridge as if it were a local command')
+    .description("Use a remote bridge on this process's stdin and stdout, or on those of a client that it starts.")
+    .usage('[options] <ticket|node-id|ws-url> [-- client...]')
+    .argument('<address...>', 'the ticket, node id or URL that the bridge printed')
+    .addOption(relayOption())
+    .addOption(maxMessageOption('64MiB'))
+    .addOption(logLevelOption('warn'))
+    .action(async (address: string[], options) => {
+      await (await import('../commands/connect.ts')).connect(protocol, address.join(' '), tail, options);
+    });
+  withExamples(
+    connect,
+    `thunderbolt ${protocol} connect <ticket>`,
+    `thunderbolt ${protocol} connect <ticket> -- ./my-client`,
+  );
+}
+
+export function addBridge(program: Command, protocol: Protocol, tail: readonly string[]): Command {
+  const { wraps, port, example } = PROTOCOLS[protocol];
+  const bridge = program
+    .command(protocol)
+    .summary(`bridge ${wraps} to the app`)
+    .description(`Bridge ${wraps} to the app. Each connection gets its own process of the command.`)
+    .usage('[options] -- <command...>')
+    .addOption(
+      new Option('--transport <kind>', 'wss: a WebSocket on this machine; iroh: encrypted, from anywhere')
+        .choices(['wss', 'iroh'])
+        .default('wss'),
+    )
+    .option('--name <name>', `names the bridge and, on iroh, its identity (default: "${protocol}")`, bridgeName)
+    .option('--port <number>', 'the WebSocket port; 0 picks a free one', wholeNumber(0, 65535), port)
+    .option('--token-file <path>', 'keep the WebSocket token here, so that the URL survives restarts')
+    .addOption(relayOption())
+    .addOption(bindOption())
+    .option('--max-sessions <number>', 'the most connections at once', wholeNumber(1, 10_000), limits.session.count)
+    .addOption(maxMessageOption('64MiB, and 16MiB toward an iroh client'))
+    .option('--warm <number>', 'processes to keep started ahead (default: one, while idle)', wholeNumber(0, 64))
+    .addOption(logLevelOption('info'))
+    .option('--json', 'print one line of JSON when ready, instead of the banner')
+    .argument('[misplaced...]')
+    .action(async (misplaced: string[], options) => {
+      await (await import('../commands/bridge.ts')).bridge(protocol, misplaced, tail, options);
+    });
+  addConnect(bridge, protocol, tail);
+  return withExamples(bridge, `thunderbolt ${protocol} --transport iroh -- ${example}`);
+}

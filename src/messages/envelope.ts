@@ -1,0 +1,56 @@
+import type { Field, Watch } from './scanner.ts';
+
+/** All that the bridge knows of a JSON-RPC message. Ids stay as written, so that large numbers survive. */
+export interface Envelope {
+  kind: 'request' | 'notification' | 'response' | 'invalid';
+  id: string | undefined;
+  method: string | undefined;
+  fields: readonly (Field | undefined)[];
+}
+
+// biome-ignore format: reads best in a row
+export enum Slot { Version, Id, Method, Outcome, Params, Cwd, CancelledId }
+
+export const WATCHED: readonly Watch[] = [
+  { name: 'jsonrpc', slot: Slot.Version },
+  { name: 'id', slot: Slot.Id },
+  { name: 'method', slot: Slot.Method },
+  { name: 'result', slot: Slot.Outcome },
+  { name: 'error', slot: Slot.Outcome },
+  {
+    name: 'params',
+    slot: Slot.Params,
+    members: [
+      { name: 'cwd', slot: Slot.Cwd },
+      { name: 'requestId', slot: Slot.CancelledId },
+    ],
+  },
+];
+
+export function stringValue(field: Field | undefined): string | undefined {
+  const text = field?.text;
+  if (!text?.startsWith('"')) return undefined;
+  return text.includes('\\') ? JSON.parse(text) : text.slice(1, -1);
+}
+
+export function toEnvelope(fields: readonly (Field | undefined)[]): Envelope {
+  const written = fields[Slot.Id]?.text;
+  const id = written === 'true' || written === 'false' ? undefined : written;
+  const method = stringValue(fields[Slot.Method]);
+  let kind: Envelope['kind'] = 'invalid';
+  if (stringValue(fields[Slot.Version]) === '2.0' && (id !== undefined || !fields[Slot.Id])) {
+    if (method !== undefined) kind = id === undefined ? 'notification' : 'request';
+    else if (fields[Slot.Outcome] && !fields[Slot.Method]) kind = 'response';
+  }
+  return { kind, id, method, fields };
+}
+
+export enum ErrorCode {
+  Parse = -32700,
+  InvalidRequest = -32600,
+  Internal = -32603,
+}
+
+export function errorReply(id: string | undefined, code: ErrorCode, message: string): Buffer {
+  return Buffer.from(`{"jsonrpc":"2.0","id":${id ?? 'null'},"error":${JSON.stringify({ code, message })}}`);
+}

@@ -1,0 +1,53 @@
+import { mkdirSync, readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { errorCode, errorMessage, UserError } from '../base/errors.ts';
+
+const REMEDIES: Record<string, string> = {
+  ENOSPC: 'The disk is full: free some space and try again.',
+  EDQUOT: 'Your disk quota is used up: free some space and try again.',
+  EROFS: 'The file system is read-only: set THUNDERBOLT_HOME to a folder that you can write to.',
+};
+
+export function stateError(action: 'read' | 'write', path: string, error: unknown): UserError {
+  const code = errorCode(error);
+  return new UserError(
+    `Cannot ${action} ${path} (${code ?? errorMessage(error)}).`,
+    REMEDIES[code ?? ''] ?? 'Check its owner, permissions and type, or set THUNDERBOLT_HOME to another folder.',
+  );
+}
+
+/** The file's bytes, or `undefined` if there is no such file. */
+export function readBytes(path: string): Buffer | undefined {
+  try {
+    return readFileSync(path);
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return undefined;
+    throw stateError('read', path, error);
+  }
+}
+
+/** The file's text without a byte order mark, or `undefined` if there is no such file. */
+export function readText(path: string): string | undefined {
+  const bytes = readBytes(path);
+  return bytes && new TextDecoder().decode(bytes);
+}
+
+export function makePrivateFolder(path: string): void {
+  try {
+    mkdirSync(path, { recursive: true, mode: 0o700 });
+  } catch (error) {
+    throw stateError('write', path, error);
+  }
+}
+
+/** Replaces the file in one step, readable by its owner alone. */
+export async function writePrivate(path: string, content: string): Promise<void> {
+  makePrivateFolder(dirname(path));
+  const { writeFileSync } = await import('atomically');
+  try {
+    // The library retries "permission denied" until its timeout, which helps only with Windows' virus scanners.
+    writeFileSync(path, content, { mode: 0o600, timeout: process.platform === 'win32' ? 1000 : 0 });
+  } catch (error) {
+    throw stateError('write', path, error);
+  }
+}

@@ -1,0 +1,126 @@
+import { closeSync, openSync, readdirSync, rmSync } from 'node:fs';
+import { connect, createServer, type Server, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { errorCode, UserError } from '../base/errors.ts';
+import { delay } from '../base/wait.ts';
+import { makePrivateFolder, stateError } from './files.ts';
+import { statePath } from './paths.ts';
+
+// A lock is a listening socket, `run/<name>.<random>`, so the kernel itself says whether its holder lives:
+// no time-out to sit through after a crash, no process id to mistake, no expiry while a laptop sleeps.
+// A taker listens first and looks for others second, so of two takers at least one sees the other.
+
+export interface Lock {
+  /** Lets other processes of this user talk to the holder. */
+  onConnection(listener: (socket: Socket) => void): void;
+  release(): void;
+}
+
+const LONGEST_SOCKET_PATH = 103;
+const PATIENCE_MS = 30_000;
+const TIE_BREAKS = 5;
+
+const runFolder = (): string => statePath('run');
+let runFolderDescriptor: number | undefined;
+
+function socketPath(file: string): string {
+  const path = join(runFolder(), file);
+  if (process.platform === 'win32') return `\\\\.\\pipe\\${path}`;
+  if (Buffer.byteLength(path) <= LONGEST_SOCKET_PATH) return path;
+  if (process.platform !== 'linux') {
+    throw new UserError(`The path ${path} is too long for a socket.`, 'Set THUNDERBOLT_HOME to a shorter one.');
+  }
+  runFolderDescriptor ??= openSync(runFolder(), 'r');
+  return `/proc/self/fd/${runFolderDescriptor}/${file}`;
+}
+
+function claimFiles(prefix: string): string[] {
+  try {
+    return readdirSync(runFolder()).filter((file) => file.startsWith(prefix));
+  } catch (error) {
+    if (errorCode(error) === 'ENOENT') return [];
+    throw stateError('read', runFolder(), error);
+  }
+}
+
+/** A connection to the claim's owner, 'dead' if nobody listens there, or 'unsure'. */
+function reach(file: string): Promise<Socket | 'dead' | 'unsure'> {
+  return new Promise((resolve) => {
+    const socket = connect(socketPath(file), () => resolve(socket));
+    socket.on('error', (error) => resolve(/^(ECONNREFUSED|ENOENT)$/.test(errorCode(error) ?? '') ? 'dead' : 'unsure'));
+  });
+}
+
+async function isAlive(file: string): Promise<boolean> {
+  const owner = await reach(file);
+  if (owner === 'dead') rmSync(join(runFolder(), file), { force: true });
+  else if (owner !== 'unsure') owner.destroy();
+  return owner !== 'dead';
+}
+
+async function listen(file: string): Promise<Server> {
+  makePrivateFolder(runFolder());
+  const path = socketPath(file);
+  const server = createServer().unref();
+  try {
+    await new Promise<void>((resolve, reject) => server.on('error', reject).listen(path, resolve));
+    // Windows keeps pipes outside the file system, so the claim needs a file to be found by.
+    if (process.platform === 'win32') closeSync(openSync(join(runFolder(), file), 'w'));
+  } catch (error) {
+    throw stateError('write', runFolder(), error);
+  }
+  return server;
+}
+
+async function attempt(name: string): Promise<Lock | undefined> {
+  if ((await Promise.all(claimFiles(`${name}.`).map(isAlive))).includes(true)) return undefined;
+  const own = `${name}.${Math.random().toString(36).slice(2, 10)}`;
+  const server = await listen(own);
+  let answer = (socket: Socket): void => void socket.destroy();
+  server.on('connection', (socket) => answer(socket.on('error', () => {})));
+  const lock: Lock = {
+    onConnection: (listener) => {
+      answer = listener;
+    },
+    release: () => {
+      process.off('exit', lock.release);
+      server.close();
+    },
+  };
+  process.setMaxListeners(0).on('exit', lock.release);
+  const claims = claimFiles(`${name}.`);
+  const rivals = await Promise.all(claims.filter((file) => file !== own).map(isAlive));
+  if (claims.includes(own) && !rivals.includes(true)) return lock;
+  lock.release();
+  return undefined;
+}
+
+async function attemptWhile(name: string, keepTrying: (tries: number) => boolean): Promise<Lock | undefined> {
+  for (let tries = 1; ; tries++) {
+    const lock = await attempt(name);
+    if (lock || !keepTrying(tries)) return lock;
+    await delay(Math.random() * Math.min(10 * tries, 100));
+  }
+}
+
+/** Takes the lock, unless another holds it. Two takers may both step back, hence the few repeats. */
+export function tryLock(name: string): Promise<Lock | undefined> {
+  return attemptWhile(name, (tries) => tries < TIE_BREAKS);
+}
+
+export async function withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
+  const deadline = Date.now() + PATIENCE_MS;
+  const lock = await attemptWhile(name, () => Date.now() < deadline);
+  if (!lock) throw new UserError(`Another thunderbolt process keeps "${name}" locked.`, 'End it, then try again.');
+  try {
+    return await work();
+  } finally {
+    lock.release();
+  }
+}
+
+/** A connection to each live holder of a lock whose name starts with the prefix. */
+export async function connectToHolders(prefix: string): Promise<Socket[]> {
+  const owners = await Promise.all(claimFiles(prefix).map(reach));
+  return owners.filter((owner) => typeof owner !== 'string');
+}

@@ -1,0 +1,38 @@
+import type { Message } from '../messages/reader.ts';
+import type { NodeId } from '../tickets/node-id.ts';
+
+export type Protocol = 'mcp' | 'acp';
+
+export interface Ending {
+  kind: 'done' | 'failed' | 'refused' | 'busy' | 'shutdown' | 'lost';
+  reason: string;
+}
+
+export const BUSY: Ending = { kind: 'busy', reason: 'too many sessions' };
+
+/** One side of a conversation, whatever carries it. */
+export interface Channel {
+  /** Whole messages, as many at a time as have arrived. Ends when the other side stops sending; never throws. */
+  readonly messages: AsyncIterable<Message[]>;
+  /** Settles when the other side is gone. */
+  readonly ended: Promise<Ending>;
+  /** Settles when there is room for more; never rejects. */
+  send(messages: readonly Buffer[]): Promise<void>;
+  /** Delivers what was sent, unless or until `giveUp` aborts, then hangs up. */
+  close(ending: Ending, giveUp: AbortSignal): Promise<void>;
+}
+
+/** A peer whose handshake is done, and of which nothing has been read. */
+export interface Arrival {
+  /** Proven by the handshake. A WebSocket peer has none: it has shown the token. */
+  readonly nodeId: NodeId | undefined;
+  /** `undefined` if the peer leaves, or never speaks. */
+  accept(): Promise<Channel | undefined>;
+  refuse(ending: Ending): void;
+}
+
+export interface ListenerEvents {
+  onArrival(arrival: Arrival): void;
+  /** A handshake failed or was turned away. Strangers cause these, so they can come in floods. */
+  onTurnedAway(reason: string): void;
+}

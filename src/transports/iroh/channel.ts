@@ -1,0 +1,89 @@
+import type { BiStream, Connection, RecvStream, SendStream } from '@number0/iroh';
+import { limits } from '../../base/limits.ts';
+import { deferred, unlessAborted, within } from '../../base/wait.ts';
+import { toLines } from '../../messages/lines.ts';
+import { type Message, readLines } from '../../messages/reader.ts';
+import { BUSY, type Channel, type Ending } from '../channel.ts';
+import { textToNumbers, toBuffer, toNumbers } from './bytes.ts';
+
+const CLOSE_CODES: Record<Ending['kind'], number> = { done: 0, refused: 1, busy: 1, failed: 2, lost: 2, shutdown: 3 };
+
+export function hangUp(connection: Connection, { kind, reason }: Ending): void {
+  connection.close(BigInt(CLOSE_CODES[kind]), textToNumbers(reason));
+}
+
+/** The binding tells how a connection ended only as text, such as "closed by peer: revoked (code 1)". */
+function toEnding(text: string): Ending {
+  const [, reason = 'closed by the other side', code, bareCode] =
+    /^closed by peer: (?:(.*) \(code (\d+)\)|(\d+))$/s.exec(text) ?? [];
+  if ((code ?? bareCode) === undefined) return { kind: 'lost', reason: `the connection was lost (${text})` };
+  if (reason === BUSY.reason) return BUSY;
+  const kinds = Object.keys(CLOSE_CODES) as Ending['kind'][];
+  return { kind: kinds.find((kind) => CLOSE_CODES[kind] === Number(code ?? bareCode)) ?? 'failed', reason };
+}
+
+export class IrohChannel implements Channel {
+  readonly messages: AsyncIterable<Message[]>;
+  readonly ended: Promise<Ending>;
+  private readonly output: SendStream;
+  /** Overlapping writes may be reordered, so each waits for the one before. */
+  private lastWrite = Promise.resolve();
+  private readonly peerFinished = deferred();
+
+  constructor(
+    private readonly connection: Connection,
+    stream: BiStream,
+    maxMessage: number,
+  ) {
+    this.output = stream.send;
+    this.messages = readLines(this.chunks(stream.recv), maxMessage);
+    this.ended = connection.closed().then(toEnding);
+  }
+
+  send(messages: readonly Buffer[]): Promise<void> {
+    this.lastWrite = this.lastWrite.then(() => this.write(toLines(messages)));
+    return this.lastWrite;
+  }
+
+  async close(ending: Ending, giveUp: AbortSignal): Promise<void> {
+    await unlessAborted(giveUp, Promise.race([this.finish(), this.ended]));
+    hangUp(this.connection, ending);
+  }
+
+  private async *chunks(input: RecvStream): AsyncGenerator<Buffer> {
+    for (;;) {
+      const numbers = await input.read(limits.iroh.slice);
+      if (numbers.length === 0) break;
+      yield toBuffer(numbers);
+    }
+    this.peerFinished.resolve();
+  }
+
+  private async write(lines: readonly Buffer[]): Promise<void> {
+    try {
+      for (const line of lines) {
+        for (let start = 0; start < line.length; start += limits.iroh.slice) {
+          await this.output.writeAll(toNumbers(line, start, Math.min(line.length, start + limits.iroh.slice)));
+        }
+      }
+    } catch {
+      // A peer that takes no more of our stream has left the conversation.
+      hangUp(this.connection, { kind: 'lost', reason: 'the stream was stopped' });
+    }
+  }
+
+  /** Closing discards what is still on its way, so the stream is ended and acknowledged first. */
+  private async finish(): Promise<void> {
+    await this.lastWrite;
+    try {
+      await this.output.finish();
+      await this.output.stopped();
+    } catch {
+      return;
+    }
+    // The bridge hangs up first, because its close code says how the session went.
+    const isDialer = `${this.connection.side()}` === 'Client';
+    await within(isDialer ? limits.iroh.lastWords : limits.iroh.linger, this.peerFinished.promise);
+    if (isDialer) await within(limits.iroh.linger, this.ended);
+  }
+}

@@ -1,0 +1,118 @@
+import type { Socket } from 'node:net';
+import type { WebSocket } from 'ws';
+import { limits } from '../../base/limits.ts';
+import { deferred, unlessAborted, within } from '../../base/wait.ts';
+import { type Message, MessageReader } from '../../messages/reader.ts';
+import type { Channel, Ending } from '../channel.ts';
+
+/** The app reconnects after any code but 1000 and 1011. */
+const CLOSE_CODES: Record<Ending['kind'], number> = {
+  done: 1000,
+  shutdown: 1001,
+  refused: 1008,
+  failed: 1011,
+  busy: 1013,
+  lost: 1006,
+};
+const NO_CODE_GIVEN = 1005;
+const LONGEST_REASON = 123;
+const AS_TEXT = { binary: false };
+
+export function socketOptions(maxMessage: number): { maxPayload: number; perMessageDeflate: false } {
+  return { maxPayload: maxMessage + limits.webSocket.oversizeTolerance, perMessageDeflate: false };
+}
+
+function toEnding(code: number, reason: string): Ending {
+  const kinds = Object.keys(CLOSE_CODES) as Ending['kind'][];
+  const kind = code === NO_CODE_GIVEN ? 'done' : (kinds.find((each) => CLOSE_CODES[each] === code) ?? 'failed');
+  return { kind, reason: reason || (kind === 'lost' ? 'the connection was lost' : `closed with code ${code}`) };
+}
+
+export class WebSocketChannel implements Channel {
+  readonly messages = this.read();
+  readonly ended: Promise<Ending>;
+  private arrived: Message[] = [];
+  private arrivedSize = 0;
+  private wake = (): void => {};
+  private lastWrite = Promise.resolve();
+  private silentPings = 0;
+
+  constructor(
+    private readonly webSocket: WebSocket,
+    private readonly socket: Socket,
+    maxMessage: number,
+  ) {
+    const reader = new MessageReader(maxMessage);
+    webSocket.on('message', (frame: Buffer) => {
+      this.arrived.push(reader.whole(frame));
+      this.arrivedSize += frame.length + 1;
+      if (this.arrivedSize > limits.webSocket.buffered) webSocket.pause();
+      this.wake();
+    });
+    let problem = '';
+    webSocket.on('error', (error) => {
+      problem = error.message;
+    });
+    const heartbeat = this.startHeartbeat();
+    this.ended = new Promise((resolve) => {
+      webSocket.once('close', (code, reason) => {
+        clearInterval(heartbeat);
+        resolve(toEnding(code, reason.toString() || problem));
+        this.wake();
+      });
+    });
+  }
+
+  async send(messages: readonly Buffer[]): Promise<void> {
+    const written = deferred();
+    const last = messages.length - 1;
+    this.lastWrite = written.promise;
+    this.socket.cork();
+    messages.forEach((message, index) => {
+      this.webSocket.send(message, AS_TEXT, index === last ? () => written.resolve() : undefined);
+    });
+    this.socket.uncork();
+    if (this.webSocket.bufferedAmount < limits.webSocket.buffered) return;
+    await written.promise;
+    // A ping may be stuck behind data, but a peer that takes the data is alive.
+    this.silentPings = 0;
+  }
+
+  async close({ kind, reason }: Ending, giveUp: AbortSignal): Promise<void> {
+    if (kind !== 'lost') {
+      await unlessAborted(giveUp, this.lastWrite);
+      this.webSocket.resume();
+      this.webSocket.close(CLOSE_CODES[kind], reason.replace(/[^ -~]/g, '?').slice(0, LONGEST_REASON));
+      await unlessAborted(giveUp, this.ended);
+      await within(limits.webSocket.close, this.ended);
+    }
+    this.webSocket.terminate();
+  }
+
+  private async *read(): AsyncGenerator<Message[]> {
+    while (this.arrived.length > 0 || this.webSocket.readyState !== this.webSocket.CLOSED) {
+      if (this.arrived.length === 0) {
+        await new Promise<void>((resolve) => {
+          this.wake = resolve;
+        });
+        continue;
+      }
+      const batch = this.arrived;
+      this.arrived = [];
+      this.arrivedSize = 0;
+      yield batch;
+      if (this.webSocket.isPaused && this.arrivedSize <= limits.webSocket.buffered) this.webSocket.resume();
+    }
+  }
+
+  private startHeartbeat(): NodeJS.Timeout {
+    let bytesRead = this.socket.bytesRead;
+    return setInterval(() => {
+      // While we are not reading, the silence is ours.
+      if (this.socket.bytesRead > bytesRead || this.webSocket.isPaused) this.silentPings = 0;
+      bytesRead = this.socket.bytesRead;
+      if (this.silentPings++ === limits.webSocket.missedPings) this.webSocket.terminate();
+      else this.webSocket.ping();
+    }, limits.webSocket.ping);
+  }
+}

@@ -1,0 +1,82 @@
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { toBase32 } from '../../src/tickets/node-id.ts';
+import { allow } from '../support/bridge.ts';
+import { Machine } from '../support/machine.ts';
+import { Device } from '../support/peers.ts';
+
+const newId = () => new Device().id;
+const listed = async (machine: Machine) => (await machine.json('iroh', 'list')).map(({ nodeId }) => nodeId);
+
+test('allow, list and revoke by label, prefix and either spelling', async () => {
+  const machine = new Machine();
+  const [a, b, c] = [newId(), newId(), newId()];
+  await machine.json('iroh', 'allow', toBase32(a).toUpperCase(), '--label', 'Téléphone #2 only=x');
+  await machine.json('iroh', 'allow', `"${b.slice(0, 30)}`, `${b.slice(30)}"`, '--only', 'docs,MCP', '--expires', '2h');
+  await machine.json('iroh', 'allow', c);
+  expect(await machine.json('iroh', 'list')).toEqual([
+    { nodeId: a, label: 'Téléphone #2 only=x', only: null, expires: null, expired: false },
+    { nodeId: b, label: null, only: ['docs', 'mcp'], expires: expect.any(String), expired: false },
+    { nodeId: c, label: null, only: null, expires: null, expired: false },
+  ]);
+  expect(statSync(join(machine.home, 'iroh/allowlist')).mode & 0o777).toBe(0o600);
+  await machine.json('iroh', 'revoke', 'téléphone #2 only=x'.normalize('NFD'));
+  await machine.json('iroh', 'revoke', toBase32(b).slice(0, 9));
+  expect(await listed(machine)).toEqual([c]);
+});
+
+test('a new label keeps the restrictions, and a plain allow lifts them', async () => {
+  const [machine, id] = [new Machine(), newId()];
+  await machine.json('iroh', 'allow', id, '--only', 'docs');
+  expect(await machine.json('iroh', 'allow', id, '--label', 'guest')).toMatchObject({ label: 'guest', only: ['docs'] });
+  expect(await machine.json('iroh', 'allow', id)).toMatchObject({ label: 'guest', only: null });
+});
+
+test('an unclear revoke or a bad id changes nothing', async () => {
+  const machine = new Machine();
+  const ids = ['abcd0', 'abcd1'].map((start) => start.padEnd(64, '0'));
+  for (const id of ids) allow(machine, `${id} twin`);
+  for (const [args, message] of [
+    [['revoke', 'abcd'], 'matches 2 devices'],
+    [['revoke', 'twin'], 'matches 2 devices'],
+    [['revoke', ''], 'No device is labelled'],
+    [['revoke', 'ffff'], 'No device matches'],
+    [['allow', ids[0].slice(1)], 'is not a node id'],
+    [['allow', ids[0], '--expires', '2'], 'such as 30m'],
+  ]) {
+    expect(await machine.run(['iroh', ...args])).toMatchObject({ code: 1, stderr: expect.stringContaining(message) });
+  }
+  expect(await listed(machine)).toEqual(ids);
+});
+
+test('comments and bad lines survive a rewrite, and labels cannot write to the terminal', async () => {
+  const machine = new Machine();
+  const [a, b] = [newId(), newId()];
+  allow(machine, `\ufeff# family\r\n  ${a.toUpperCase()}  old  # kitchen\r\noops\r`);
+  await machine.json('iroh', 'allow', a, '--label', 'new');
+  await machine.json('iroh', 'allow', b, '--label', `\x1b[2J\n${a}`);
+  expect(readFileSync(join(machine.home, 'iroh/allowlist'), 'utf8')).toBe(
+    `# family\n${a} new # kitchen\noops\n${b} "\\u001b[2J\\n${a}"\n`,
+  );
+  const { stdout, stderr } = await machine.run(['iroh', 'list']);
+  expect(stdout).not.toContain('\x1b');
+  expect(stderr).toMatch('line 3 is skipped');
+});
+
+test('concurrent allows and revokes lose nothing', async () => {
+  const machine = new Machine();
+  const [leaving, coming] = [Array.from({ length: 10 }, newId), Array.from({ length: 10 }, newId)];
+  allow(machine, leaving.join('\n'));
+  await Promise.all(
+    leaving.flatMap((id, index) => [machine.json('iroh', 'revoke', id), machine.json('iroh', 'allow', coming[index])]),
+  );
+  expect((await listed(machine)).sort()).toEqual(coming.sort());
+});
+
+test('a state folder with a very long path works', async () => {
+  const machine = new Machine();
+  machine.env.THUNDERBOLT_HOME = join(machine.folder, 'deep'.repeat(40));
+  const { code, stderr } = await machine.run(['iroh', 'allow', newId()]);
+  expect([code, stderr]).toEqual(process.platform === 'linux' ? [0, ''] : [1, expect.stringMatching('too long')]);
+});
