@@ -7,14 +7,17 @@ const paths = (command, path: string[] = []) => [
   ...command.commands.flatMap((each) => paths(each, [...path, each.name()])),
 ];
 
-test.each(paths(createProgram([])).map((path) => path.join(' ')))(
-  '`thunderbolt %s --help` has an example',
-  async (path) => {
-    const { code, stdout } = await new Machine().run([...path.split(' ').filter(Boolean), '--help']);
-    expect(code).toBe(0);
-    expect(stdout).toMatch(new RegExp(`Examples?:\\n.*thunderbolt ${path}`));
-  },
-);
+test('every command has help with an example, and docs/cli.md is that help', async () => {
+  const machine = new Machine();
+  const page = ['# CLI reference', 'This page is the output of `--help`. `npm test -- --update` rewrites it.'];
+  for (const path of paths(createProgram([]))) {
+    const name = ['thunderbolt', ...path].join(' ');
+    const { code, stdout } = await machine.run([...path, '--help']);
+    expect([code, stdout]).toEqual([0, expect.stringMatching(`Examples?:\\n.*${name}`)]);
+    page.push(`## ${name}`, ['```text', stdout, '```'].join('\n'));
+  }
+  await expect(`${page.join('\n\n')}\n`).toMatchFileSnapshot('../../docs/cli.md');
+});
 
 test.each([
   [['acp'], 'Put the command after "--"'],
