@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { Machine, ROOT, Running, realServer, scratchFolder } from '../support/machine.ts';
 import { request } from '../support/peers.ts';
 
@@ -22,7 +22,9 @@ async function expectMainJob(thunderbolt: string, bridge: string[], cwd?: string
   const [host, laptop] = [new Machine(), new Machine()];
   const on = (machine: Machine, command: string[], input?: string) =>
     new Running(command, { env: machine.env, cwd, input });
-  const running = on(host, [...OFFLINE, ...bridge]);
+  const running = on(host, ['setsid', ...OFFLINE, ...bridge]);
+  // As Ctrl-C does, since npm's shell passes no signal on.
+  onTestFinished(() => void process.kill(-running.child.pid, 'SIGINT'));
   const [ticket] = /endpoint\w+/.exec(await running.stdout.find((line) => line.includes('Ticket')));
   const [nodeId] = (await on(laptop, [thunderbolt, 'iroh', 'id']).exited).stdout.split('\n');
   await on(host, [thunderbolt, 'iroh', 'allow', nodeId]).exited;
