@@ -108,9 +108,13 @@ export function tryLock(name: string): Promise<Lock | undefined> {
   return attemptWhile(name, (tries) => tries < TIE_BREAKS);
 }
 
-export async function withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
-  const deadline = Date.now() + PATIENCE_MS;
-  const lock = await attemptWhile(name, () => Date.now() < deadline);
+export function waitForLock(name: string, milliseconds: number): Promise<Lock | undefined> {
+  const deadline = performance.now() + milliseconds;
+  return attemptWhile(name, () => performance.now() < deadline);
+}
+
+export async function withLock<T>(name: string, work: () => T | Promise<T>): Promise<T> {
+  const lock = await waitForLock(name, PATIENCE_MS);
   if (!lock) throw new UserError(`Another thunderbolt process keeps "${name}" locked.`, 'End it, then try again.');
   try {
     return await work();

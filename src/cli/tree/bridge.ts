@@ -6,7 +6,7 @@ import { bridgeName, wholeNumber } from './values.ts';
 
 const PROTOCOLS: Record<Protocol, { wraps: string; port: number; example: string }> = {
   mcp: { wraps: 'an MCP server', port: 8840, example: 'npx -y @modelcontextprotocol/server-filesystem ~/notes' },
-  acp: { wraps: 'an ACP agent', port: 8839, example: 'npx -y @agentclientprotocol/claude-agent-acp' },
+  acp: { wraps: 'an ACP agent', port: 8839, example: 'thunderbolt acp serve' },
 };
 
 function addConnect(parent: Command, protocol: Protocol, tail: readonly string[]): void {

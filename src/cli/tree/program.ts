@@ -1,6 +1,7 @@
 import { Command } from 'commander';
 import { version } from '../../../package.json';
 import { printable } from '../../base/text.ts';
+import { addAgent } from './agent.ts';
 import { addBridge } from './bridge.ts';
 import { addIroh } from './iroh.ts';
 import { withExamples } from './shared.ts';
@@ -13,7 +14,7 @@ export function createProgram(tail: readonly string[]): Command {
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) });
   addBridge(program, 'mcp', tail);
-  addBridge(program, 'acp', tail);
+  addAgent(program, addBridge(program, 'acp', tail));
   addIroh(program);
   return withExamples(
     program,

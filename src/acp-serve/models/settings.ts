@@ -1,0 +1,88 @@
+import { UserError } from '../../base/errors.ts';
+import { isLoopback } from '../../base/http.ts';
+import type { Config } from '../../state/config.ts';
+import { limits } from '../limits.ts';
+import type { ModelFlags } from '../options.ts';
+import { CUSTOM_PROVIDER, DEFAULT_PROVIDER, findProvider, type Provider } from './providers.ts';
+
+export interface Key {
+  value: string;
+  /** Where it came from: a flag, a variable or the saved config. */
+  source: string;
+}
+
+/** What is set so far, which may not be enough to call a model. */
+export interface ModelChoice {
+  providerName: string;
+  provider: Provider;
+  baseUrl: string | undefined;
+  model: string | undefined;
+  key: Key | undefined;
+  window: number;
+}
+
+export interface ModelSettings extends ModelChoice {
+  baseUrl: string;
+  model: string;
+}
+
+export const OAUTH_VARIABLE = 'ANTHROPIC_OAUTH_TOKEN';
+export const SAVED = 'config.json';
+export const RUN_CONFIG = 'On the host, run `thunderbolt config`';
+
+export function tidyBaseUrl(text: string): string {
+  const url = text.trim();
+  if (/^https?:\/\//i.test(url) && URL.canParse(url)) return new URL(url).href.replace(/\/+$/, '');
+  throw new UserError('The base URL is not an http(s) URL.', 'Give one such as http://localhost:11434/v1.');
+}
+
+function keyFrom(source: string, text: string | undefined): Key | undefined {
+  const value = text?.trim();
+  return value ? { value, source } : undefined;
+}
+
+/** A setting comes from the flag, then the environment, then the saved config, then the provider's defaults. */
+export function chooseModel(flags: ModelFlags, config: Config, environment = process.env): ModelChoice {
+  const savedName = config.provider?.toLowerCase() ?? DEFAULT_PROVIDER;
+  const providerName = flags.provider?.trim().toLowerCase() ?? savedName;
+  const provider = findProvider(providerName);
+  const saved = providerName === savedName ? config : {};
+  const savedUrl = saved.baseUrl ? tidyBaseUrl(saved.baseUrl) : provider.baseUrl;
+  const baseUrl = flags.baseUrl ? tidyBaseUrl(flags.baseUrl) : savedUrl;
+  const model = flags.model?.trim() || saved.model || provider.model;
+
+  // A key goes only where it was given for. A provider's variable follows it to another address only if the user
+  // named the two together and saved no key for that address, or if the address is on this machine.
+  const savedKey = baseUrl === savedUrl ? keyFrom(SAVED, saved.apiKey) : undefined;
+  const isOwnAddress = !baseUrl || baseUrl === (provider.baseUrl ?? baseUrl);
+  const wereNamedTogether = baseUrl === savedUrl || flags.provider !== undefined;
+  const variablesApply = isOwnAddress || (!savedKey && (wereNamedTogether || isLoopback(new URL(baseUrl))));
+  const variables = providerName === 'anthropic' ? [OAUTH_VARIABLE, provider.keyVariable] : [provider.keyVariable];
+  const fromVariable = variables.map((name) => keyFrom(name, environment[name])).find(Boolean);
+  const key = keyFrom('--api-key', flags.apiKey) ?? (variablesApply ? fromVariable : undefined) ?? savedKey;
+
+  const knownWindow = model === provider.model ? provider.window : undefined;
+  const window = flags.contextWindow ?? knownWindow ?? limits.model.unknownWindow;
+  return { providerName, provider, baseUrl, model, key, window };
+}
+
+/** Throws, with what to do on the host, unless the choice is enough to call a model. */
+export function requireComplete(choice: ModelChoice): ModelSettings {
+  const { providerName, provider, baseUrl, model, key } = choice;
+  if (!baseUrl || !model) {
+    throw new UserError(
+      `${providerName} needs a base URL and a model.`,
+      `${RUN_CONFIG}, or pass --base-url and --model.`,
+    );
+  }
+  if (!key && providerName !== CUSTOM_PROVIDER) {
+    throw new UserError(
+      `No API key is set for ${providerName} at ${new URL(baseUrl).host}.`,
+      `${RUN_CONFIG}, or start the bridge with ${provider.keyVariable} set.`,
+    );
+  }
+  if (key && !/^[!-~]+$/.test(key.value)) {
+    throw new UserError(`The key from ${key.source} has spaces or unusual characters.`, 'Copy it again.');
+  }
+  return { ...choice, baseUrl, model };
+}
