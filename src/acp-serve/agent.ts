@@ -1,10 +1,12 @@
 import type * as acp from '@agentclientprotocol/sdk';
 import { UserError } from '../base/errors.ts';
+import { readConfig } from '../state/config.ts';
 import { Client } from './client.ts';
 import { Conversation } from './conversation/conversation.ts';
 import { ConversationStore, type StoredConversation, UnknownSessionError } from './conversation/store.ts';
 import { replay } from './conversation/updates.ts';
 import { limits } from './limits.ts';
+import { chooseModel } from './models/settings.ts';
 import type { AgentOptions } from './options.ts';
 import { Session } from './session.ts';
 import { readSkills } from './skills.ts';
@@ -93,6 +95,8 @@ export class Agent {
     if (this.sessions.size >= limits.openSessions) {
       throw new UserError(`${limits.openSessions} sessions are open.`, 'Close some, or connect again.');
     }
+    // A broken config fails the request here, before anything is held.
+    chooseModel(this.options, readConfig());
     const stored = await load();
     const session = new Session(
       new Conversation(stored),

@@ -57,7 +57,7 @@ export async function compact(
   signal: AbortSignal,
 ): Promise<boolean> {
   const earlier = conversation.history.slice(0, conversation.history.length - kept);
-  if (!earlier.some(({ type }) => type === 'reply')) return false;
+  if (earlier.every((exchange) => exchange.type === 'prompt' && exchange.hidden)) return false;
   const size = model.settings.window * CHARACTERS_PER_WINDOW_TOKEN;
   const summary = await summarise(earlier.map(transcribe).join('\n\n'), size, model, signal);
   conversation.add({ type: 'compaction', summary, kept });

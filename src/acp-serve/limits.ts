@@ -22,6 +22,6 @@ export const limits = {
   },
   file: { size: 64 * MiB, image: 5 * MiB, links: 40, deletedAtOnce: 1000 },
   output: { size: 50 * KiB, lines: 2000, paths: 500, matches: 200, matchWidth: 400, diff: 256 * KiB },
-  search: { time: 30 * SECOND, pattern: 1000 },
+  search: { time: 30 * SECOND, pattern: 1000, wildcards: 5 },
   fetch: { size: 5 * MiB, time: 30 * SECOND, redirects: 5 },
 } as const;

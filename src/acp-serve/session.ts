@@ -20,7 +20,7 @@ export class Session implements CommandContext {
   readonly permissions: Permissions;
   readonly changes: Changes;
   skills: readonly Skill[] = [];
-  private readonly seen = new Map<string, string>();
+
   private cancellation = new AbortController();
   private lastPrompt: Promise<unknown> = Promise.resolve();
 
@@ -36,10 +36,8 @@ export class Session implements CommandContext {
   }
 
   readonly model = (): Model => {
-    const { preferences, conversation, client } = this;
-    return new Model(requireComplete(preferences.model()), preferences.thinking, conversation.stored.id, (text) =>
-      client.remark(text),
-    );
+    const { preferences, conversation } = this;
+    return new Model(requireComplete(preferences.model()), preferences.thinking, conversation.stored.id);
   };
 
   prompt(blocks: readonly ContentBlock[]): Promise<StopReason> {
@@ -78,7 +76,8 @@ export class Session implements CommandContext {
   }
 
   private async takeTurn(blocks: readonly ContentBlock[], signal: AbortSignal): Promise<StopReason> {
-    const { conversation, client, workspace, permissions, changes, skills, seen } = this;
+    const { conversation, client, workspace, permissions, changes, skills } = this;
+    const { seen } = conversation;
     const model = this.model();
     const prompt = await readPrompt(blocks, model.settings.provider.protocol !== 'chat');
     const system = systemPrompt(workspace, this.preferences.mode, skills);

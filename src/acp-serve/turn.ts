@@ -1,6 +1,6 @@
 import type { StopReason } from '@agentclientprotocol/sdk';
 import { compact } from './compaction.ts';
-import type { Conversation } from './conversation/conversation.ts';
+import { type Conversation, estimateTokens } from './conversation/conversation.ts';
 import type { PromptPart } from './conversation/records.ts';
 import { resultUpdate, spokenUpdate } from './conversation/updates.ts';
 import { limits } from './limits.ts';
@@ -21,6 +21,8 @@ const isFailure = (error: unknown, ...kinds: ModelFailure['kind'][]): boolean =>
 
 /** A prompt that has no answer yet stays as it is. */
 async function makeRoom({ conversation, model, client, signal }: Turn, isFirstStep: boolean): Promise<boolean> {
+  // No summary makes room for a prompt that is too long by itself, so the history is not given up for one.
+  if (isFirstStep && estimateTokens(conversation.history.at(-1)?.parts ?? []) > model.settings.window) return false;
   const wasCompacted = await compact(conversation, isFirstStep ? 1 : 0, model, signal);
   if (wasCompacted) await client.remark('Earlier messages were summarised to make room.');
   return wasCompacted;
@@ -56,7 +58,13 @@ async function takeStep(turn: Turn, isFirstStep: boolean): Promise<Reply> {
   try {
     return await askModel(turn).catch(async (error) => {
       if (isFailure(error, 'too-long') && (await makeRoom(turn, isFirstStep))) return askModel(turn);
-      throw error;
+      if (!isFailure(error, 'media') || !conversation.hasMedia) throw error;
+      // Otherwise one picture that the model refuses would fail every later turn too.
+      conversation.add({ type: 'media-dropped' });
+      await turn.client.remark(
+        `${model.settings.model} refused an image or scan, so it goes on without those sent so far.`,
+      );
+      return askModel(turn);
     });
   } catch (error) {
     const isUnanswered = isFirstStep && conversation.history.at(-1)?.type === 'prompt';

@@ -19,9 +19,9 @@ export interface Line {
 }
 
 /** A quoted label, a comment, or a plain word. */
-const WORD = /"(?:[^"\\]|\\.)*"(?!\S)|#.*|[^\s#]+/gs;
+const WORD = /"(?:[^"\\]|\\.)*"(?!\S)|#.*|^\s*[^\s#]+(?=#)|\S+/gs;
 /** A mistyped option must not pass for a label: that would lift the very restriction that it was meant to set. */
-const LOOKS_LIKE_AN_OPTION = /=|^--|^(?:only|expires?)(?::|$)/i;
+const LOOKS_LIKE_AN_OPTION = /=|^--|^(?:only|expires?)(?:[:-]|$)/i;
 const DATE = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?$/;
 
 function parseDate(text: string): number | undefined {
@@ -68,6 +68,9 @@ export function parseLine(text: string): Line {
   if (id === undefined) return { text };
   const nodeId = tryParseNodeId(id);
   if (!nodeId) return { text, problem: 'it does not start with a node id of 64 hex digits' };
+  if (comment && /\s(?:only|expires)\s*=/i.test(comment)) {
+    return { text, problem: 'its comment holds an option; put a label with "#" in double quotes, or drop the option' };
+  }
   const grant: Grant = { nodeId };
   for (const word of joinSpacedOptions(rest)) {
     const problem = applyWord(grant, word);

@@ -1,11 +1,22 @@
+import { hostname } from 'node:os';
+import { Account, type AccountState } from '../account/account.ts';
+import type { DeviceList } from '../account/backend.ts';
 import { errorMessage } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
-import { readBytes } from '../state/files.ts';
+import { within } from '../base/wait.ts';
 import type { NodeId } from '../tickets/node-id.ts';
-import { allowlistPath } from './file.ts';
-import { describeProblems, type Grant, grantsOf, isExpired, parseAllowlist } from './format.ts';
+import { applyDeviceList } from './edit.ts';
+import { isExpired } from './format.ts';
+import { accountDevices, compareWithLedger, type Ledger, readLedger } from './ledger.ts';
+import { allowlist, revokedList } from './list-file.ts';
+import { ELSEWHERE_ONLY, UNKNOWN } from './reasons.ts';
 
 export type Verdict = { allowed: true; label: string | undefined } | { allowed: false; reason: string };
+
+export type TrustEvent =
+  | { type: 'problem'; problem: string }
+  | { type: 'account'; status: AccountState }
+  | { type: 'revoked-in-app'; nodeId: NodeId };
 
 interface Watcher {
   nodeId: NodeId;
@@ -13,22 +24,42 @@ interface Watcher {
   wasRefused: boolean;
 }
 
+const refusal = (reason: string): Verdict => ({ allowed: false, reason });
+
 /** Answers "may this device use this bridge now?", and says when the answer turns to no. */
 export class Trust {
-  private content: Buffer | undefined;
+  readonly account: Account;
+  private ledger: Ledger = { accounts: [], revoked: [] };
+  /** Revoked in the app, but still on an allowlist that could not be written. */
+  private unrecorded: readonly NodeId[] = [];
   private failure: string | undefined;
-  private grants = new Map<NodeId, Grant[]>();
   private readonly watchers = new Set<Watcher>();
   private timer: NodeJS.Timeout | undefined;
 
   constructor(
-    private readonly bridgeName: string,
-    private readonly onProblem: (problem: string) => void,
+    private readonly bridge: { name: string; nodeId: NodeId },
+    private readonly report: (event: TrustEvent) => void,
   ) {
-    this.reload();
+    this.account = new Account({
+      nodeId: bridge.nodeId,
+      deviceName: `${bridge.name} on ${hostname()}`,
+      onList: (list) => this.learn(list),
+      onState: (status) => report({ type: 'account', status }),
+    });
   }
 
+  /** Starts following the files and the account. */
+  start(): void {
+    this.recheck();
+  }
+
+  /** The answer for a new connection, for which the account's list is brought up to date if it has a say. */
   async admit(nodeId: NodeId): Promise<Verdict> {
+    const { allowed } = this.check(nodeId);
+    // An unknown device may have enrolled this very moment, so no earlier list will do.
+    const refreshed = this.account.refresh(allowed ? limits.account.betweenRequests : 0);
+    const isByHandAlone = allowlist.lookUp(nodeId).length > 0 && !accountDevices(this.ledger).includes(nodeId);
+    if (!isByHandAlone) await within(limits.account.admission, refreshed);
     return this.check(nodeId);
   }
 
@@ -37,60 +68,68 @@ export class Trust {
     return this.judge(nodeId);
   }
 
-  /** The answer from what is already loaded. */
+  /** The answer from what is already loaded. What the owner wrote by hand outranks the account. */
   judge(nodeId: NodeId): Verdict {
-    const grants = this.grants.get(nodeId) ?? [];
-    const here = grants.filter(({ only }) => !only || only.includes(this.bridgeName));
+    if (this.failure) return refusal('the host cannot read its list of devices');
+    if (this.unrecorded.includes(nodeId)) return refusal('revoked');
+    const grants = allowlist.lookUp(nodeId);
+    const here = grants.filter(({ only }) => !only || only.includes(this.bridge.name));
     const valid = here.find((grant) => !isExpired(grant));
     if (valid) return { allowed: true, label: valid.label };
-    if (here.length > 0) return { allowed: false, reason: 'access expired' };
-    return { allowed: false, reason: grants.length > 0 ? 'not allowed on this bridge' : 'not allowed' };
+    if (grants.length > 0) return refusal(here.length > 0 ? 'access expired' : ELSEWHERE_ONLY);
+    if (revokedList.lookUp(nodeId).length > 0 || this.ledger.revoked.includes(nodeId)) return refusal('revoked');
+    return this.account.trusts(nodeId) ? { allowed: true, label: undefined } : refusal(UNKNOWN);
   }
 
   /** Calls back once if the device stops being allowed. Returns a function that ends the watch. */
   watch(nodeId: NodeId, onLost: (reason: string) => void): () => void {
     const watcher: Watcher = { nodeId, onLost, wasRefused: false };
-    this.watchers.add(watcher);
-    // Polling sees what file watching misses: replaced folders, links, mounts, and the clock passing an expiry.
-    this.timer ??= setInterval(() => this.recheck(), limits.session.trustCheck);
-    return () => this.unwatch(watcher);
+    if (this.watchers.add(watcher).size === 1) this.schedule();
+    return () => this.watchers.delete(watcher);
   }
 
-  private unwatch(watcher: Watcher): void {
-    this.watchers.delete(watcher);
-    if (this.watchers.size > 0) return;
-    clearInterval(this.timer);
-    this.timer = undefined;
+  /** Polling sees what file watching misses: replaced folders, links, mounts, and the clock passing an expiry. */
+  private schedule(): void {
+    clearTimeout(this.timer);
+    const wait = this.watchers.size > 0 ? limits.session.trustCheck : limits.session.idleTrustCheck;
+    this.timer = setTimeout(() => this.recheck(), wait).unref();
   }
 
   private recheck(): void {
     this.reload();
+    void this.account.refresh(this.watchers.size > 0 ? limits.account.poll : limits.account.idlePoll);
     for (const watcher of this.watchers) {
       const verdict = this.judge(watcher.nodeId);
       // An editor that saves in place leaves the file empty for an instant, so one failed check is forgiven.
       if (!verdict.allowed && watcher.wasRefused) {
-        this.unwatch(watcher);
-        watcher.onLost(verdict.reason === 'not allowed' ? 'revoked' : verdict.reason);
+        this.watchers.delete(watcher);
+        watcher.onLost(verdict.reason === UNKNOWN ? 'revoked' : verdict.reason);
       }
       watcher.wasRefused = !verdict.allowed;
     }
+    this.schedule();
   }
 
   private reload(): void {
-    let content: Buffer = Buffer.alloc(0);
     try {
-      content = readBytes(allowlistPath()) ?? content;
+      for (const problem of [...allowlist.reload(), ...revokedList.reload()]) this.report({ type: 'problem', problem });
+      this.ledger = readLedger();
       this.failure = undefined;
     } catch (error) {
-      if (this.failure !== errorMessage(error)) this.onProblem(`Nobody is admitted. ${errorMessage(error)}`);
-      this.failure = errorMessage(error);
+      const problem = `Nobody is admitted. ${errorMessage(error)}`;
+      if (this.failure !== problem) this.report({ type: 'problem', problem });
+      this.failure = problem;
     }
-    if (this.content?.equals(content)) return;
-    this.content = content;
-    const lines = parseAllowlist(new TextDecoder().decode(content));
-    for (const problem of describeProblems(lines)) this.onProblem(`${allowlistPath()}: ${problem}`);
-    this.grants = new Map();
-    for (const grant of grantsOf(lines))
-      this.grants.set(grant.nodeId, [...(this.grants.get(grant.nodeId) ?? []), grant]);
+  }
+
+  private async learn(list: DeviceList): Promise<void> {
+    const { gone, updated } = await compareWithLedger(list);
+    this.unrecorded = gone;
+    try {
+      for (const nodeId of updated ? await applyDeviceList(list) : []) this.report({ type: 'revoked-in-app', nodeId });
+      this.unrecorded = [];
+    } catch (error) {
+      this.report({ type: 'problem', problem: errorMessage(error) });
+    }
   }
 }

@@ -1,5 +1,5 @@
 import type { Rate } from './token-bucket.ts';
-import { KiB, MINUTE, MiB, SECOND } from './units.ts';
+import { DAY, KiB, MINUTE, MiB, SECOND } from './units.ts';
 
 /** Every deadline and bound of the bridge and of `connect`. Times are in milliseconds, sizes in bytes. */
 export const limits = {
@@ -26,6 +26,7 @@ export const limits = {
     settle: SECOND,
     /** A device is cut off at the second check in a row that fails. */
     trustCheck: 200,
+    idleTrustCheck: 5 * SECOND,
   },
   child: {
     afterEndOfInput: SECOND,
@@ -34,6 +35,8 @@ export const limits = {
     leftovers: SECOND,
     afterSigkill: SECOND,
     poll: 20,
+    probe: 5 * SECOND,
+    errorLine: 16 * KiB,
   },
   handshake: {
     time: 10 * SECOND,
@@ -62,11 +65,38 @@ export const limits = {
   webSocket: {
     ping: 15 * SECOND,
     missedPings: 2,
+    pausedProd: 250,
     buffered: 256 * KiB,
     /** A frame is held whole, so one this far past the message limit closes the socket instead of getting an error. */
     oversizeTolerance: 16 * MiB,
     close: SECOND,
   },
-  control: { reply: 2 * SECOND },
+  account: {
+    /** With `request`, this keeps a revocation in the app under 15 s. */
+    poll: 10 * SECOND,
+    request: 4 * SECOND,
+    idlePoll: 5 * MINUTE,
+    betweenRequests: SECOND,
+    /** How long a connection waits for a fresh list. */
+    admission: 5 * SECOND,
+    /** How long the last list holds while the backend is down. */
+    outage: 15 * MINUTE,
+    /** For a backend that does not say how long its code lasts. */
+    signIn: 15 * MINUTE,
+    quickestSignInPoll: 100,
+  },
+  pairing: {
+    /** The app gives a handshake 30 s. */
+    hold: 25 * SECOND,
+    held: 16,
+    betweenQuestions: 2 * SECOND,
+    knocks: 50,
+    knockAge: DAY,
+    betweenWrites: SECOND,
+  },
+  audit: { fileSize: 5 * MiB, files: 4, delay: 50, readSize: 256 * KiB, followPoll: 200 },
+  control: { status: 2 * SECOND, stop: 15 * SECOND, serviceManager: 2 * MINUTE },
+  doctor: { relay: 5 * SECOND, reply: 30 * SECOND, pages: 100 },
+  lock: { patience: 30 * SECOND },
   log: { buffered: 4 * MiB },
 } as const;

@@ -5,7 +5,7 @@ const WELL_KNOWN_KEY =
   /\b(?:sk|pk|rk|gh[opsur]|github_pat|glpat|xox[a-z]|xai|gsk|hf|ntn|npm)[-_][\w-]{12,}|\b(?:AKIA|AIza|eyJ)[\w.-]{16,}/g;
 const URL_PASSWORD = /:\/\/[^/:@\s]*:([^\s/]+)@|:\/\/([^/:@\s]{16,})@/g;
 const SCHEME_CREDENTIAL = /\b(?:Bearer|Basic) +([^\s"']+)/gi;
-const NAMED_VALUE = /(?<![\w-])([\w-]+)(?=["']?(?:=|: *)["']?([^\s"'&;]+))/g;
+const NAMED_VALUE = /(?<![\w-])([\w-]+)(?=["']?(?:=|: *)["']?((?<=")[^"]+|(?<=')[^']+|[^\s"'&;]+))/g;
 const FLAG_IN_SCRIPT = /\s(--[\w-]+)(?=\s+["']?([^\s"'-][^\s"']*))/g;
 const SHORTEST_HIDDEN = 6;
 
@@ -17,6 +17,7 @@ function secretsInWord(word: string, previous = ''): string[] {
   const whole =
     /^[\w-]+$/.test(previous) && previous.startsWith('-') && isSecretName(previous) && !word.startsWith('--');
   if (whole) return [word];
+  if (/^(?:-u|--user)$/.test(previous)) return word.split(/:(.+)/s).slice(1, 2);
   const [, name = '', assigned = ''] = /^([\w-]+)(?:=|: +)(.+)$/s.exec(word) ?? [];
   const named = [...word.matchAll(NAMED_VALUE), ...word.matchAll(FLAG_IN_SCRIPT)];
   return [

@@ -5,8 +5,11 @@ import { type Arrival, BUSY, type Channel, type Ending, type Protocol } from '..
 import { withAbsoluteCwd } from './absolute-cwd.ts';
 import { childChannel } from './child-channel.ts';
 import { ChildPool } from './child-pool.ts';
-import type { BridgeEvent, SessionInfo } from './events.ts';
+import type { BridgeEvent, SessionInfo, SessionStatus } from './events.ts';
 import { Session } from './session.ts';
+import { toolCalledBy } from './tool-calls.ts';
+
+export type Gate = Pick<Trust, 'admit' | 'check' | 'watch'>;
 
 export interface BridgeOptions {
   protocol: Protocol;
@@ -16,7 +19,7 @@ export interface BridgeOptions {
   /** The largest message that the command may send. */
   maxReply: number;
   /** Judges peers that come with a node id. Without it, those are all refused. */
-  trust: Trust | undefined;
+  trust: Gate | undefined;
   report(event: BridgeEvent): void;
 }
 
@@ -25,7 +28,7 @@ const SHUTDOWN: Ending = { kind: 'shutdown', reason: 'the bridge is stopping' };
 /** Admits peers, gives each a process of its own, and ends both. */
 export class Bridge {
   private readonly pool: ChildPool;
-  private readonly sessions = new Map<Session, SessionInfo>();
+  private readonly sessions = new Map<Session, () => SessionStatus>();
   /** Sessions that are over, but whose processes or last bytes are not gone yet. */
   private readonly closing = new Set<Session>();
   private sessionCount = 0;
@@ -58,6 +61,10 @@ export class Bridge {
     await this.serve(channel, nodeId, verdict?.label);
   }
 
+  liveSessions(): SessionStatus[] {
+    return [...this.sessions].flatMap(([session, describe]) => (this.closing.has(session) ? [] : describe()));
+  }
+
   async stop(): Promise<void> {
     this.isStopping = true;
     const sessions = [...this.sessions.keys()];
@@ -80,9 +87,16 @@ export class Bridge {
     const info: SessionInfo = { number: ++this.sessionCount, nodeId, label, pid: child.pid, startedAt: Date.now() };
     const session = new Session(channel, childChannel(child, maxReply), {
       rewrite: protocol === 'acp' ? (message: Message) => withAbsoluteCwd(message, process.cwd()) : undefined,
+      onPassed: (from, envelope) => {
+        const tool = toolCalledBy(protocol, from, envelope);
+        if (tool !== undefined) report({ type: 'tool', session: info, tool });
+      },
       onFault: (from, fault, message) => report({ type: 'fault', pid: child.pid, from, fault, message }),
     });
-    this.sessions.set(session, info);
+    this.sessions.set(session, () => {
+      const { client: bytesIn, server: bytesOut } = session.bytesFrom;
+      return { ...info, path: 'local', rttMs: undefined, ...channel.link?.(), bytesIn, bytesOut };
+    });
     const unwatch = nodeId && trust?.watch(nodeId, (reason) => session.close({ kind: 'refused', reason }));
     report({ type: 'connected', session: info });
 

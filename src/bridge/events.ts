@@ -1,6 +1,8 @@
+import type { PairingEvent } from '../allowlist/pairing.ts';
+import type { TrustEvent } from '../allowlist/trust.ts';
 import type { Fault, Message } from '../messages/reader.ts';
 import type { NodeId } from '../tickets/node-id.ts';
-import type { Ending } from '../transports/channel.ts';
+import type { Ending, Link } from '../transports/channel.ts';
 import type { Role } from './session.ts';
 
 export interface SessionInfo {
@@ -12,11 +14,18 @@ export interface SessionInfo {
   startedAt: number;
 }
 
+export interface SessionStatus extends SessionInfo, Link {
+  bytesIn: number;
+  bytesOut: number;
+}
+
 export type BridgeEvent =
+  | TrustEvent
+  | PairingEvent
+  | { type: 'tool'; session: SessionInfo; tool: string }
   | { type: 'connected'; session: SessionInfo }
   | { type: 'disconnected'; session: SessionInfo; ending: Ending }
   | { type: 'refused'; nodeId: NodeId | undefined; reason: string }
   | { type: 'fault'; pid: number | undefined; from: Role; fault: Fault; message: Message }
   | { type: 'stderr'; pid: number | undefined; line: string }
-  | { type: 'spare-died'; pid: number | undefined; description: string }
-  | { type: 'problem'; problem: string };
+  | { type: 'spare-died'; pid: number | undefined; description: string };

@@ -10,6 +10,7 @@ export type Role = 'client' | 'server';
 export interface SessionHooks {
   /** The bytes to pass on for a client's message. */
   rewrite?: ((message: Message) => Buffer) | undefined;
+  onPassed?(from: Role, envelope: Envelope): void;
   onFault(from: Role, fault: Fault, message: Message): void;
 }
 
@@ -52,6 +53,8 @@ export class Session {
   readonly closed: Promise<Ending>;
   /** How many of the client's requests the end of the session left without a reply. */
   failedRequests = 0;
+  /** The size of the messages passed on from each side. */
+  readonly bytesFrom: Record<Role, number> = { client: 0, server: 0 };
   private readonly client: Side;
   private readonly server: Side;
   private readonly decided = deferred<Ending>();
@@ -139,7 +142,11 @@ export class Session {
         if (fault) this.reject(message, fault, from, to, passed, returned);
         else {
           passed.push(rewrite ? rewrite(message) : message.bytes);
-          for (const envelope of message.envelopes) track(envelope, from, to);
+          this.bytesFrom[from.role] += message.bytes.length;
+          for (const envelope of message.envelopes) {
+            track(envelope, from, to);
+            this.hooks.onPassed?.(from.role, envelope);
+          }
         }
       }
       const room = passed.length > 0 ? to.channel.send(passed) : undefined;
@@ -188,7 +195,7 @@ export class Session {
 }
 
 function track({ kind, id, method, fields }: Envelope, from: Side, to: Side): void {
-  if (id !== undefined) {
+  if (id !== undefined && id !== 'null') {
     if (kind === 'request') from.asked.add(id);
     else to.asked.settle(id);
   } else if (method === 'notifications/cancelled') {

@@ -1,5 +1,9 @@
-import type { Readable, Writable } from 'node:stream';
+import { closeSync, openSync } from 'node:fs';
+import { devNull } from 'node:os';
+import { Readable, Writable } from 'node:stream';
 import { execa } from 'execa';
+import { errorCode } from '../base/errors.ts';
+import { limits } from '../base/limits.ts';
 import type { Command } from './command.ts';
 import { ProcessTree, TREE_VARIABLE } from './process-tree.ts';
 
@@ -14,6 +18,8 @@ export interface ChildOptions {
   /** The whole environment. */
   environment: NodeJS.ProcessEnv;
   directory?: string;
+  /** For the user's own interactive program: it stays in our process group, and `stop` ends it alone. */
+  sharesTerminal?: boolean;
   /** Gets stderr line by line. Without it, the child shares ours. */
   onErrorLine?: (line: string, pid: number | undefined) => void;
 }
@@ -27,20 +33,53 @@ export interface Child {
   stop(): Promise<void>;
 }
 
-const LONGEST_ERROR_LINE = 16 * 1024;
+/** Both ends of three pipes, and the pipe on which a failed start is reported. */
+const DESCRIPTORS_TO_START = 8;
+
+/** Without enough descriptors, execa leaves an error event unhandled, which would end this process. */
+function descriptorProblem(): string | undefined {
+  const held: number[] = [];
+  try {
+    while (held.length < DESCRIPTORS_TO_START) held.push(openSync(devNull, 'r'));
+    return undefined;
+  } catch (error) {
+    return errorCode(error);
+  } finally {
+    for (const descriptor of held) closeSync(descriptor);
+  }
+}
+
+const notStarted = (problem: string | undefined): Exit => ({
+  code: undefined,
+  description: `could not be started (${problem})`,
+});
+
+function stillborn(problem: string): Child {
+  const exited = Promise.resolve(notStarted(problem));
+  return { pid: undefined, stdin: new Writable().destroy(), stdout: Readable.from([]), exited, stop: async () => {} };
+}
 
 function forEachLine(stream: Readable, onLine: (line: string) => void): void {
   let unfinished = '';
-  const report = (line: string): void => void (line.trim() && onLine(line.slice(0, LONGEST_ERROR_LINE).trimEnd()));
+  const report = (line: string): void => void (line.trim() && onLine(line.slice(0, limits.child.errorLine).trimEnd()));
   stream.setEncoding('utf8').on('data', (text: string) => {
     const lines = (unfinished + text).split('\n');
-    unfinished = (lines.pop() ?? '').slice(0, LONGEST_ERROR_LINE);
+    unfinished = (lines.pop() ?? '').slice(0, limits.child.errorLine);
     lines.forEach(report);
   });
   stream.on('end', () => report(unfinished));
 }
 
-export function startChild({ command: [program, ...args], environment, directory, onErrorLine }: ChildOptions): Child {
+export function startChild(options: ChildOptions): Child {
+  const {
+    command: [program, ...args],
+    environment,
+    directory,
+    onErrorLine,
+    sharesTerminal,
+  } = options;
+  const problem = descriptorProblem();
+  if (problem) return stillborn(problem);
   const mark = `${process.pid}-${Math.random().toString(36).slice(2)}`;
   const subprocess = execa(program, args, {
     cwd: directory,
@@ -50,7 +89,7 @@ export function startChild({ command: [program, ...args], environment, directory
     buffer: false,
     reject: false,
     // Its own process group, which can be signalled as a whole and which Ctrl-C in our terminal does not reach.
-    detached: process.platform !== 'win32',
+    detached: !sharesTerminal && process.platform !== 'win32',
   });
   const { pid, stdin, stdout, stderr } = subprocess;
   stdin.on('error', () => {});
@@ -60,12 +99,14 @@ export function startChild({ command: [program, ...args], environment, directory
 
   const exited = new Promise<Exit>((resolve) => {
     if (pid === undefined) {
-      void subprocess.then(({ code }) => resolve({ code: undefined, description: `could not be started (${code})` }));
+      void subprocess.then(({ code }) => resolve(notStarted(code)));
     }
     subprocess.once('exit', (code, signal) => {
       resolve({ code: code ?? undefined, description: signal ? `was ended by ${signal}` : `exited with code ${code}` });
     });
   });
+  if (sharesTerminal)
+    return { pid, stdin, stdout, exited, stop: async () => void (subprocess.kill() && (await exited)) };
   const tree = pid === undefined ? undefined : new ProcessTree(pid, mark, exited);
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> => {

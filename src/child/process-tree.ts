@@ -1,10 +1,16 @@
 import { spawnSync } from 'node:child_process';
 import { limits } from '../base/limits.ts';
 import { delay, within } from '../base/wait.ts';
-import { listProcesses } from './process-table.ts';
+import { listProcesses, type ProcessEntry } from './process-table.ts';
 
 /** Every descendant inherits this variable, which finds even those that have left the group and lost their parent. */
 export const TREE_VARIABLE = 'THUNDERBOLT_PROCESS_TREE';
+
+/** If this process exits early, by a crash say, its commands go with it. */
+const unended = new Set<ProcessTree>();
+process.on('exit', () => {
+  for (const tree of unended) tree.kill();
+});
 
 /** A command, started as the leader of its own process group, with all that descends from it. */
 export class ProcessTree {
@@ -17,6 +23,7 @@ export class ProcessTree {
     private readonly leaderExited: Promise<unknown>,
   ) {
     this.groups = new Set([leader]);
+    unended.add(this);
     void leaderExited.then(() => {
       this.leaderIsAlive = false;
     });
@@ -32,6 +39,11 @@ export class ProcessTree {
     await within(limits.child.afterEndOfInput, this.leaderExited);
     await this.signal('SIGTERM', hadExited ? limits.child.leftovers : limits.child.afterSigterm);
     await this.signal('SIGKILL', limits.child.afterSigkill);
+    unended.delete(this);
+  }
+
+  kill(): void {
+    for (const group of this.groups) signalGroup(group, 'SIGKILL');
   }
 
   private async signal(signal: NodeJS.Signals, patience: number): Promise<void> {
@@ -49,7 +61,13 @@ export class ProcessTree {
 
   /** Updates the set of groups that belong to the tree, and tells whether any is left. */
   private survey(): boolean {
-    const processes = listProcesses();
+    let processes: ProcessEntry[];
+    try {
+      processes = listProcesses();
+    } catch {
+      // Out of descriptors, most likely. The groups that we know of can still be signalled.
+      return true;
+    }
     const mark = `${TREE_VARIABLE}=${this.mark}\0`;
     const members = new Set(processes.filter((entry) => this.groups.has(entry.group) || entry.hasInEnvironment(mark)));
     // Iterating a set also visits what is added on the way.
@@ -63,6 +81,7 @@ export class ProcessTree {
   private async endOnWindows(endInput: () => void): Promise<void> {
     endInput();
     await within(limits.child.afterEndOfInput, this.leaderExited);
+    unended.delete(this);
     if (this.leaderIsAlive) spawnSync('taskkill', ['/pid', String(this.leader), '/t', '/f']);
   }
 }

@@ -1,9 +1,9 @@
 import { printable, shellWords } from '../base/text.ts';
-import type { BridgeStatus } from '../daemon/control.ts';
+import type { BridgeInfo } from '../daemon/control.ts';
 import { toBase32 } from '../tickets/node-id.ts';
 import type { Protocol } from '../transports/channel.ts';
 import type { HostAddress } from '../transports/iroh/host.ts';
-import { paint, qrCode } from './terminal.ts';
+import { field, paint, qrCode } from './terminal.ts';
 
 const PAIRING_PAGES: Record<Protocol, string> = { mcp: 'settings/connections', acp: 'settings/agents' };
 const RELAY_NOTICES: Record<HostAddress['relay'], string | undefined> = {
@@ -12,24 +12,22 @@ const RELAY_NOTICES: Record<HostAddress['relay'], string | undefined> = {
   unreachable: 'No relay has answered, so the app cannot reach this bridge yet. Direct peers can, with the ticket.',
 };
 
-const row = (label: string, value: string): string => `  ${paint('dim', label.padEnd(9))} ${value}`;
-
 function pairingPage(protocol: Protocol): string {
   const app = process.env.THUNDERBOLT_APP_URL?.trim() || 'http://localhost:1420';
   return printable(`${app.replace(/\/+$/, '')}/${PAIRING_PAGES[protocol]}`);
 }
 
-export function heading({ name, protocol, command }: BridgeStatus): string[] {
+export function heading({ name, protocol, command }: BridgeInfo): string[] {
   return [
     paint('bold', `${protocol.toUpperCase()} bridge "${name}" is running.`),
     '',
-    row('Command', printable(shellWords(command))),
+    field('Command', printable(shellWords(command))),
   ];
 }
 
 export function urlLines(protocol: Protocol, url: string): string[] {
   return [
-    row('URL', paint('cyan', url)),
+    field('URL', paint('cyan', url)),
     '',
     `Paste the URL at ${pairingPage(protocol)}`,
     'It works on this machine only, and for anyone there who has it.',
@@ -39,8 +37,8 @@ export function urlLines(protocol: Protocol, url: string): string[] {
 export async function ticketLines(protocol: Protocol, { ticket, nodeId, relay }: HostAddress): Promise<string[]> {
   const notice = RELAY_NOTICES[relay];
   return [
-    row('Ticket', paint('cyan', ticket)),
-    row('Node id', `${toBase32(nodeId)} ${paint('dim', `(hex ${nodeId})`)}`),
+    field('Ticket', paint('cyan', ticket)),
+    field('Node id', `${toBase32(nodeId)} ${paint('dim', `(hex ${nodeId})`)}`),
     '',
     ...(await qrCode(ticket)),
     ...(notice ? [paint('yellow', notice), ''] : []),

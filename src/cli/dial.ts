@@ -1,3 +1,4 @@
+import { allowCommand } from '../allowlist/reasons.ts';
 import { UserError } from '../base/errors.ts';
 import { runningBridges } from '../daemon/control.ts';
 import { loadIdentity, MACHINE_IDENTITY } from '../tickets/identity.ts';
@@ -30,6 +31,8 @@ async function requireIdleMachineIdentity(): Promise<void> {
 /** Connects to whatever a bridge printed: a ticket, a node id or a WebSocket URL. */
 export async function dial(protocol: Protocol, pasted: string, relay: Relay, maxMessage: number): Promise<Remote> {
   const url = pasted.replace(/[\s"'`<>‘’“”]/g, '');
+  if (/^https?:/i.test(url))
+    throw new UserError("That is not a bridge's address.", 'A WebSocket URL starts with ws://.');
   if (/^wss?:/i.test(url)) {
     const { dialWebSocket } = await import('../transports/websocket/dial.ts');
     return { channel: await dialWebSocket(url, maxMessage), explain };
@@ -53,7 +56,7 @@ export async function dial(protocol: Protocol, pasted: string, relay: Relay, max
       ending.kind === 'refused'
         ? new UserError(
             `The bridge refused this device (${ending.reason}).`,
-            `On the host, run: thunderbolt iroh allow ${device.nodeId}`,
+            `On the host, run: ${allowCommand(device.nodeId, ending.reason)}`,
           )
         : explain(ending),
   };

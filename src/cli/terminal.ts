@@ -24,6 +24,10 @@ export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
+export function field(label: string, value: string): string {
+  return `  ${paint('dim', label.padEnd(9))} ${value}`;
+}
+
 /** Aligned columns. Cells may hold anyone's text. */
 export function table(heading: readonly string[], rows: readonly (readonly string[])[]): string {
   const cells = [heading, ...rows].map((row) => row.map(printable));

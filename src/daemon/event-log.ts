@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { allowCommand } from '../allowlist/reasons.ts';
 import { limits } from '../base/limits.ts';
 import { plural, truncate } from '../base/text.ts';
 import type { BridgeEvent, SessionInfo } from '../bridge/events.ts';
@@ -50,7 +51,7 @@ export function createEventLog(log: Logger, redact: Redactor): (event: BridgeEve
           reason === BUSY.reason
             ? ' See --max-sessions.'
             : nodeId
-              ? ` To let it in: thunderbolt iroh allow ${nodeId}`
+              ? ` To let it in: ${allowCommand(nodeId, reason)}`
               : '';
         return log.warn(
           { event: event.type, nodeId },
@@ -65,6 +66,18 @@ export function createEventLog(log: Logger, redact: Redactor): (event: BridgeEve
         return log.warn(
           { event: event.type, child: event.pid },
           `The command ${event.description} before any client came. It starts again when one does.`,
+        );
+      case 'account': {
+        const { state, detail } = event.status;
+        const level = state === 'connecting' ? 'debug' : state === 'active' || state === 'signed-out' ? 'info' : 'warn';
+        return log[level]({ event: event.type, state }, detail);
+      }
+      case 'paired':
+        return log.info({ event: event.type, nodeId: event.nodeId }, `Allowed device ${shortId(event.nodeId)}.`);
+      case 'revoked-in-app':
+        return log.info(
+          { event: event.type, nodeId: event.nodeId },
+          `Device ${shortId(event.nodeId)} was revoked in the app.`,
         );
       case 'problem':
         return log.warn({ event: event.type }, event.problem);

@@ -9,7 +9,7 @@ export interface Envelope {
 }
 
 // biome-ignore format: reads best in a row
-export enum Slot { Version, Id, Method, Outcome, Params, Cwd, CancelledId }
+export enum Slot { Version, Id, Method, Outcome, Params, Cwd, CancelledId, Name, Update, UpdateType, ToolKind, ToolName }
 
 export const WATCHED: readonly Watch[] = [
   { name: 'jsonrpc', slot: Slot.Version },
@@ -23,6 +23,16 @@ export const WATCHED: readonly Watch[] = [
     members: [
       { name: 'cwd', slot: Slot.Cwd },
       { name: 'requestId', slot: Slot.CancelledId },
+      { name: 'name', slot: Slot.Name },
+      {
+        name: 'update',
+        slot: Slot.Update,
+        members: [
+          { name: 'sessionUpdate', slot: Slot.UpdateType },
+          { name: 'kind', slot: Slot.ToolKind },
+          { name: 'name', slot: Slot.ToolName },
+        ],
+      },
     ],
   },
 ];
@@ -38,7 +48,9 @@ export function toEnvelope(fields: readonly (Field | undefined)[]): Envelope {
   const id = written === 'true' || written === 'false' ? undefined : written;
   const method = stringValue(fields[Slot.Method]);
   let kind: Envelope['kind'] = 'invalid';
-  if (stringValue(fields[Slot.Version]) === '2.0' && (id !== undefined || !fields[Slot.Id])) {
+  // Servers drop such a request without a word. Null is not valid either, but many accept it.
+  const hasScalarParams = (fields[Slot.Params]?.text ?? 'null') !== 'null';
+  if (stringValue(fields[Slot.Version]) === '2.0' && !hasScalarParams && (id !== undefined || !fields[Slot.Id])) {
     if (method !== undefined) kind = id === undefined ? 'notification' : 'request';
     else if (fields[Slot.Outcome] && !fields[Slot.Method]) kind = 'response';
   }

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
 import { limits } from '../base/limits.ts';
 import { formatSize } from '../base/units.ts';
-import { type Envelope, toEnvelope, WATCHED } from './envelope.ts';
+import { type Envelope, Slot, toEnvelope, WATCHED } from './envelope.ts';
 import { type Scan, Scanner } from './scanner.ts';
 
 export interface Fault {
@@ -44,6 +44,15 @@ function withoutBom(bytes: Buffer, envelopes: Envelope[]): Buffer {
   if (bytes[0] !== 0xef) return bytes;
   for (const field of envelopes.flatMap(({ fields }) => fields)) if (field) field.start -= 3;
   return bytes.subarray(3);
+}
+
+/** The scan stops at a reply's first error, but the MCP SDK writes the id last, and its call should not hang. */
+function withTrailingId(bytes: Buffer, envelopes: Envelope[]): Envelope[] {
+  const [first] = envelopes;
+  if (!first?.fields[Slot.Outcome] || first.id !== undefined) return envelopes;
+  const tail = bytes.subarray(-limits.message.field).toString();
+  const id = /"id":\s*(0|-?[1-9]\d*|"[\w .:-]*")\s*(?:,\s*"jsonrpc":\s*"2.0"\s*)?\}\s*$/.exec(tail)?.[1];
+  return [{ ...first, kind: 'response', id }];
 }
 
 /** Turns bytes into checked messages, holding no more than `maxSize` of them. */
@@ -98,7 +107,7 @@ export class MessageReader {
     const envelopes = scan.objects.map(toEnvelope);
     let bytes = parts.length === 1 ? (parts[0] as Buffer) : Buffer.concat(parts);
     const fault = this.findFault(bytes, size, scan, envelopes);
-    if (fault) return { bytes, envelopes, fault };
+    if (fault) return { bytes, envelopes: scan.fault ? withTrailingId(bytes, envelopes) : envelopes, fault };
     if (scan.hasLineBreak) {
       if (bytes.at(-1) === RETURN) bytes = bytes.subarray(0, -1);
       flatten(bytes);

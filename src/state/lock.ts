@@ -1,7 +1,8 @@
-import { closeSync, openSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, closeSync, openSync, readdirSync, rmSync } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { errorCode, UserError } from '../base/errors.ts';
+import { limits } from '../base/limits.ts';
 import { delay } from '../base/wait.ts';
 import { makePrivateFolder, stateError } from './files.ts';
 import { statePath } from './paths.ts';
@@ -17,7 +18,7 @@ export interface Lock {
 }
 
 const LONGEST_SOCKET_PATH = 103;
-const PATIENCE_MS = 30_000;
+
 const TIE_BREAKS = 5;
 
 const runFolder = (): string => statePath('run');
@@ -66,7 +67,10 @@ async function listen(file: string): Promise<Server> {
     await new Promise<void>((resolve, reject) => server.on('error', reject).listen(path, resolve));
     // Windows keeps pipes outside the file system, so the claim needs a file to be found by.
     if (process.platform === 'win32') closeSync(openSync(join(runFolder(), file), 'w'));
+    else chmodSync(path, 0o600);
   } catch (error) {
+    // A rival that looked just before we listened has cleared the claim away, which the caller will find.
+    if (server.listening && errorCode(error) === 'ENOENT') return server;
     throw stateError('write', runFolder(), error);
   }
   return server;
@@ -114,7 +118,7 @@ export function waitForLock(name: string, milliseconds: number): Promise<Lock | 
 }
 
 export async function withLock<T>(name: string, work: () => T | Promise<T>): Promise<T> {
-  const lock = await waitForLock(name, PATIENCE_MS);
+  const lock = await waitForLock(name, limits.lock.patience);
   if (!lock) throw new UserError(`Another thunderbolt process keeps "${name}" locked.`, 'End it, then try again.');
   try {
     return await work();

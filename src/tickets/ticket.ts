@@ -31,6 +31,10 @@ export function formatTicket(address: PeerAddress): string {
   return iroh().EndpointTicket.fromAddr(toEndpointAddr(address)).toString();
 }
 
+export function isTicket(pasted: string): boolean {
+  return /^endpoint[a-z2-7]{52,}$/.test(tidyPasted(pasted));
+}
+
 /** Reads a pasted ticket or node id. */
 export function parsePeer(pasted: string): PeerAddress {
   const nodeId = tryParseNodeId(pasted);

@@ -10,6 +10,11 @@ export interface Ending {
 
 export const BUSY: Ending = { kind: 'busy', reason: 'too many sessions' };
 
+export interface Link {
+  path: 'direct' | 'relayed' | 'local';
+  rttMs: number | undefined;
+}
+
 /** One side of a conversation, whatever carries it. */
 export interface Channel {
   /** Whole messages, as many at a time as have arrived. Ends when the other side stops sending; never throws. */
@@ -20,6 +25,8 @@ export interface Channel {
   send(messages: readonly Buffer[]): Promise<void>;
   /** Delivers what was sent, unless or until `giveUp` aborts, then hangs up. */
   close(ending: Ending, giveUp: AbortSignal): Promise<void>;
+  /** For channels over a network. */
+  link?(): Link;
 }
 
 /** A peer whose handshake is done, and of which nothing has been read. */

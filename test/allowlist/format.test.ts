@@ -37,9 +37,10 @@ test('a line of other text grants nothing and harms no other line', () => {
 });
 
 test.each([
+  ['guest#2 only=docs', { label: 'guest#2', only: ['docs'] }],
   ['my old phone', { label: 'my old phone' }],
   ['ONLY = Docs, mcp  guest', { label: 'guest', only: ['docs', 'mcp'] }],
-  ['expires=2030-01-31t18:00z#soon', { expires: Date.UTC(2030, 0, 31, 18) }],
+  ['expires=2030-01-31t18:00z #soon', { expires: Date.UTC(2030, 0, 31, 18) }],
 ])('reads %j', (rest, expected) => {
   expect(parseLine(`${ID}\t${rest}`).grant).toEqual({ nodeId: ID, ...expected });
 });
@@ -49,6 +50,8 @@ test.each([
   '--only docs',
   'only: docs',
   'only docs',
+  'only-docs',
+  'guest #2 only=docs',
   'only=',
   'only=a only=b',
   'expires=2h',

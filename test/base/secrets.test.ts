@@ -11,6 +11,7 @@ test.each([
   ['https://host/mcp?user=me&access_token=abc&x=1', 'https://host/mcp?user=me&access_token=***&x=1'],
   ['--config|{"apiKey":"xyz","mode":"fast"}', '--config|{"apiKey":"***","mode":"fast"}'],
   ['sh|-c|server --password hunter2 --quiet', 'sh|-c|server --password *** --quiet'],
+  ['-u|me:pw|{"password": "two words"}', '-u|me:***|{"password": "***"}'],
   ['server|sk-abcdefghijklmnop', 'server|***'],
   ['--token-file|/run/token|--no-auth|--quiet', '--token-file|/run/token|--no-auth|--quiet'],
 ])('%s', (command, masked) => {

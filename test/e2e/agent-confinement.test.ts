@@ -136,6 +136,7 @@ test('nothing under .git changes, by any route', async () => {
     '.GIT/config',
     'alias/config',
     'new/.git',
+    'bare/HEAD',
     'scripts/hooks/pre-commit',
   ];
   const removals = [

@@ -123,6 +123,12 @@ test('429 and 500 are retried, after Retry-After', async () => {
   await expect(say('Hello')).rejects.toMatchObject({ message: expect.stringMatching('HTTP 503: overloaded') });
 });
 
+test('a reply that ends for an unknown reason is a failure', async () => {
+  const { model, say } = await startAgent();
+  model.will({ content: 'Half a sent', finishReason: 'insufficient_system_resource' });
+  await expect(say('Hello')).rejects.toMatchObject({ message: expect.stringMatching('insufficient_system_resource') });
+});
+
 test('401 is not retried, and its error has no key in it', async () => {
   const { model, say } = await startAgent();
   model.will({ status: 401, error: 'bad key test-key-123' });

@@ -180,10 +180,12 @@ test('what a provider refuses does not spoil later turns', async () => {
   expect((await say('Look')).text).toMatch(/refused an image[\s\S]*Done/);
   expect(model.requests.items.map(({ text }) => text.includes(PNG))).toEqual([false, false, true, false]);
   expect(model.last().text).not.toContain('Poison');
+  await say([{ type: 'image', mimeType: 'image/png', data: PNG }]);
+  expect(model.last().text.split(PNG)).toHaveLength(2);
 });
 
 test.each([
-  ['near the window', ['--context-window', '1000'], [], 'word '.repeat(1000)],
+  ['near the window', ['--context-window', '1000'], [], 'word '.repeat(650)],
   ['when the provider says so', [], [{ status: 400, error: 'maximum context length exceeded' }], ''],
 ])('history is compacted %s', async (_, flags, refusal, padding) => {
   const { model, say } = await startAgent({ flags });

@@ -100,16 +100,42 @@ test('a change that the user makes during the question is never lost', async () 
   meanwhile('mine');
   expect(await use('write', { path: 'a', content: 'theirs' })).toMatchObject(failed('changed by someone else'));
   meanwhile('mine too');
-  expect(await use('delete', { path: 'a' })).toMatchObject(failed('changed meanwhile'));
+  expect(await use('delete', { path: 'a' })).toMatchObject(failed('changed by someone else'));
   expect(read('a')).toBe('mine too');
 });
 
-test('a file that changed since it was read is not overwritten', async () => {
-  const { use, root, read } = await startAgent({ files: { a: 'old' }, flags: ['--yolo'] });
+test('a file that changed since it was read is not overwritten or deleted, even after a resume', async () => {
+  const { app, model, use, launch, sessionId, root, read } = await startAgent({
+    files: { a: 'old' },
+    flags: ['--yolo'],
+  });
   await use('read', { path: 'a' });
+  await app.process.stop();
   writeFileSync(join(root, 'a'), 'mine');
-  expect(await use('write', { path: 'a', content: 'theirs' })).toMatchObject(failed('Read it again'));
+  const next = await launch();
+  await next.connection.resumeSession({ sessionId, cwd: '.' });
+  model.will({ toolCalls: [call('write', { path: 'a', content: 'theirs' }), call('delete', { path: 'a' })] });
+  expect((await next.prompt(sessionId, 'Go on')).results).toMatchObject([
+    failed('Read it again'),
+    failed('Read it again'),
+  ]);
   expect(read('a')).toBe('mine');
+});
+
+test('a rewritten file keeps its style, and a change that fails costs no undo', async () => {
+  const { use, say, read } = await startAgent({ files: { a: '\ufeffold\r\n' }, flags: ['--yolo'] });
+  await use('write', { path: 'a', content: 'new\n' });
+  expect(read('a')).toBe('\ufeffnew\r\n');
+  expect((await use('write', { path: 'a/b', content: '' })).status).toBe('failed');
+  await say('/undo');
+  expect(read('a')).toBe('\ufeffold\r\n');
+});
+
+test('brackets in a glob are plain, and one that could take for ever is refused', async () => {
+  const { use } = await startAgent({ files: { 'app/(auth)/[id]/page.tsx': 'a\0' } });
+  expect((await use('glob', { pattern: 'app/(auth)/[id]/*.tsx' })).rawOutput).toBe('app/(auth)/[id]/page.tsx');
+  expect(await use('glob', { pattern: '*a'.repeat(12) })).toMatchObject(failed('too many wildcards'));
+  expect((await use('grep', { pattern: 'a', path: 'app/(auth)/[id]/page.tsx' })).rawOutput).toMatch('binary');
 });
 
 test('edits of one file from several sessions and processes all land', async () => {

@@ -26,11 +26,14 @@ test('allow, list and revoke by label, prefix and either spelling', async () => 
   expect(await listed(machine)).toEqual([c]);
 });
 
-test('a new label keeps the restrictions, and a plain allow lifts them', async () => {
+test('a restriction is lifted only by naming it', async () => {
   const [machine, id] = [new Machine(), newId()];
-  await machine.json('iroh', 'allow', id, '--only', 'docs');
-  expect(await machine.json('iroh', 'allow', id, '--label', 'guest')).toMatchObject({ label: 'guest', only: ['docs'] });
-  expect(await machine.json('iroh', 'allow', id)).toMatchObject({ label: 'guest', only: null });
+  allow(machine, `${id} only=docs expires=2020-01-01`);
+  const grant = (...flags: string[]) => machine.json('iroh', 'allow', id, ...flags);
+  expect(await grant('--label', 'guest')).toMatchObject({ label: 'guest', only: ['docs'], expired: true });
+  expect(await grant('--expires', '2h')).toMatchObject({ label: 'guest', only: ['docs'], expired: false });
+  expect(await grant()).toMatchObject({ only: ['docs'], expires: null });
+  expect(await grant('--all')).toMatchObject({ label: 'guest', only: null });
 });
 
 test('an unclear revoke or a bad id changes nothing', async () => {

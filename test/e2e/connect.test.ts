@@ -57,6 +57,12 @@ describe.each(TRANSPORTS)('connect over %s', (transport) => {
     expect((await laptop.run([...args, '--', process.execPath, '-e', script])).code).toBe(7);
   });
 
+  test('lets a client go on working after the session', async () => {
+    const { laptop, args } = await setUp();
+    const script = `echo '${request(1, 'echo')}'; exec >&-; cat >/dev/null; sleep 2; echo finished >&2`;
+    expect(await laptop.run([...args, '--', 'sh', '-c', script])).toMatchObject({ code: 0, stderr: 'finished' });
+  });
+
   test('takes the address quoted, padded and wrapped', async () => {
     const { bridge, laptop } = await setUp();
     const address = transport === 'iroh' ? bridge.address.toUpperCase() : bridge.address;

@@ -65,6 +65,7 @@ describe.each(TRANSPORTS)('messages over %s', (transport) => {
 
   test.each([
     ['NaN', '{"jsonrpc":"2.0","id":7,"result":{"private":NaN}}\n', /not valid JSON/],
+    ['NaN before its id', '{"result":{"private":NaN},"jsonrpc":"2.0","id":7}\n', /not valid JSON/],
     ['Latin-1', '{"jsonrpc":"2.0","id":7,"result":"private é"}\n', /not valid UTF-8/],
   ])('a reply with %s fails its call, and stays out of the log', async (_, text, reason) => {
     const { bridge, peer } = await connected();
@@ -81,6 +82,7 @@ describe.each(TRANSPORTS)('messages over %s', (transport) => {
       ['{"jsonrpc":"2.0","id":4,"method":"echo",', 4, -32700],
       ['42', null, -32600],
       ['[]', null, -32600],
+      ['{"jsonrpc":"2.0","id":3,"method":"echo","params":5}', 3, -32600],
       ['{"id":5,"method":"echo"}', 5, -32600],
       ['{"jsonrpc":"2.0","id":6}', 6, -32600],
       [`{"jsonrpc":"2.0","id":8,"method":"echo","params":${'['.repeat(5000)}${']'.repeat(5000)}}`, 8, -32600],

@@ -129,6 +129,16 @@ describe.each(TRANSPORTS)('processes over %s', (transport) => {
     }
   });
 
+  test('a client that leaves while the command is not reading is noticed', async () => {
+    const bridge = await startBridge({ transport });
+    const peer = await bridge.dial();
+    const { pid } = (await peer.call('about')).result;
+    await peer.call('deafen');
+    for (let count = 0; count < 3; count++) await peer.send(request(count, 'echo', ['x'.repeat(400_000)]));
+    peer.drop();
+    await expect.poll(() => isRunning(pid), { timeout: 12_000 }).toBe(false);
+  });
+
   test('a client past --max-sessions is told so, and starts nothing', async () => {
     const { env, started } = journalled();
     const bridge = await startBridge({ transport, env, flags: ['--max-sessions', '1'] });

@@ -23,6 +23,8 @@ test.each([
   [['acp'], 'Put the command after "--"'],
   [['acp', 'npx', 'agent'], 'Put the command after "--"'],
   [['acp', '--', 'npx -y agent --key hunter2'], 'Command not found: "npx …". No shell is used'],
+  [['acp', '--', 'KEY=hunter2', 'cat'], 'Command not found: "KEY=…"'],
+  [['acp', '--relay', 'off', 'connect', 'x'], 'Put options after it'],
   [['acp', '--port', '70000', '--', 'cat'], 'from 0 to 65535'],
   [['acp', '--name', '../x', '--', 'cat'], 'Use up to 32 letters'],
   [['acp', '--relay', 'relay.example', '--', 'cat'], 'Give an http(s) URL'],

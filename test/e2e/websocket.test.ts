@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startBridge } from '../support/bridge.ts';
-import { fixture, Machine } from '../support/machine.ts';
+import { CLI, fixture, Machine, Running } from '../support/machine.ts';
 import { WebSocketPeer } from '../support/peers.ts';
 
 const statusOf = (url: string, origin?: string) =>
@@ -86,6 +86,16 @@ test('idle sockets cannot lock a client out', async () => {
   expect((await (await bridge.dial()).call('echo', [1])).result).toEqual([1]);
   await expect.poll(() => idlers[0].destroyed).toBe(true);
   for (const idler of idlers) idler.destroy();
+});
+
+test('running out of descriptors fails a session, not the bridge', async () => {
+  const machine = new Machine();
+  const limited = ['sh', '-c', 'ulimit -n 100 && exec "$@"', '-', ...CLI, 'mcp', '--port', '0', '--json', '--'];
+  const bridge = new Running([...limited, 'sh', '-c', 'read line; exec cat'], { env: machine.env });
+  const { url } = JSON.parse(await bridge.stdout.next());
+  for (let count = 0; count < 25; count++) await WebSocketPeer.dial(url);
+  await bridge.logged(/could not be started \(EMFILE\)/);
+  expect((await bridge.stop()).code).toBe(0);
 });
 
 test('the banner shows the URL, where to paste it, and the masked command', async () => {

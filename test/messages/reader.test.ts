@@ -6,7 +6,13 @@ const cuts = fc.array(fc.nat(), { maxLength: 30 });
 const text = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ unit: 'grapheme', minLength: 200, maxLength: 300 }));
 const id = fc.oneof(fc.integer(), fc.string({ unit: 'binary' }));
 const message = fc.oneof(
-  fc.record({ params: fc.jsonValue(), jsonrpc: fc.constant('2.0'), method: fc.string(), note: text, id }),
+  fc.record({
+    params: fc.array(fc.jsonValue(), { maxLength: 2 }),
+    jsonrpc: fc.constant('2.0'),
+    method: fc.string(),
+    note: text,
+    id,
+  }),
   fc.record({ jsonrpc: fc.constant('2.0'), result: fc.record({ id, text, value: fc.jsonValue() }), id }),
 );
 
@@ -57,7 +63,7 @@ test('agrees with JSON.parse on any run of JSON fragments', () => {
   );
   fc.assert(
     fc.property(fc.array(fragment, { maxLength: 7 }), cuts, (fragments, at) => {
-      const bytes = Buffer.from(`{"jsonrpc":"2.0","method":"m","params":${fragments.join('')}}`);
+      const bytes = Buffer.from(`{"jsonrpc":"2.0","method":"m","extra":${fragments.join('')}}`);
       expect(read(bytes, at)[0].fault === undefined).toBe(isJson(bytes));
     }),
     { numRuns: 20_000 },

@@ -14,6 +14,21 @@ export function estimateTokens(parts: readonly Parameters<typeof partTokens>[0][
   return parts.reduce((sum, part) => sum + partTokens(part), 0);
 }
 
+/** By real path, the digest of each file as the model last saw it. */
+export interface SeenFiles {
+  get(path: string): string | undefined;
+  set(path: string, digest: string): void;
+}
+
+function withoutMedia(exchange: Exchange): Exchange {
+  if (exchange.type === 'reply')
+    return { ...exchange, results: exchange.results.map((result) => ({ ...result, image: undefined })) };
+  const parts = exchange.parts.map(
+    (part): PromptPart => (part.type === 'media' ? { type: 'text', text: `[${part.name} was left out]` } : part),
+  );
+  return { ...exchange, parts };
+}
+
 /** A conversation's state, which is nothing but its records applied in order. */
 export class Conversation {
   history: Exchange[] = [];
@@ -21,6 +36,11 @@ export class Conversation {
   /** The provider's last count, plus an estimate of what came after it. */
   tokens = 0;
   private hasTitle = false;
+  private readonly digests = new Map<string, string>();
+  readonly seen: SeenFiles = {
+    get: (path) => this.digests.get(path),
+    set: (path, digest) => this.add({ type: 'seen', path, digest }),
+  };
 
   constructor(readonly stored: StoredConversation) {
     for (const record of stored.records) this.apply(record);
@@ -37,6 +57,14 @@ export class Conversation {
     const text = parts.find((part) => part.type === 'text')?.text;
     if (text && !this.hasTitle) this.add({ type: 'title', title: truncate(text.trim().replace(/\s+/g, ' '), 80) });
     this.add({ type: 'prompt', parts });
+  }
+
+  get hasMedia(): boolean {
+    return this.history.some((exchange) =>
+      exchange.type === 'prompt'
+        ? exchange.parts.some(({ type }) => type === 'media')
+        : exchange.results.some(({ image }) => image),
+    );
   }
 
   close(): void {
@@ -65,13 +93,19 @@ export class Conversation {
         if (last?.type === 'reply') last.results.push(record);
         this.tokens += estimateTokens(record.image ? [record, record.image] : [record]);
         break;
+      case 'seen':
+        this.digests.set(record.path, record.digest);
+        break;
+      case 'media-dropped':
+        this.history = this.history.map(withoutMedia);
+        break;
       case 'retraction':
         this.tokens -= estimateTokens(this.history.pop()?.parts ?? []);
         break;
       case 'compaction': {
         const text = `This is a summary of the conversation so far. Carry on from it.\n\n${record.summary}`;
         const kept = this.history.slice(this.history.length - record.kept);
-        this.history = [{ type: 'prompt', parts: [{ type: 'text', text }] }, ...kept];
+        this.history = [{ type: 'prompt', parts: [{ type: 'text', text }], hidden: true }, ...kept];
         this.tokens = estimateTokens(this.history.flatMap(({ parts }): { type: string }[] => parts));
       }
     }

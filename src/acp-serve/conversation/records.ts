@@ -79,6 +79,10 @@ export type ConversationRecord =
   | ResultRecord
   | { type: 'title'; title: string }
   | ({ type: 'preferences' } & Preferences)
+  /** The file's digest as the model last saw it. */
+  | { type: 'seen'; path: string; digest: string }
+  /** The provider refused an image or a scan, so those sent so far are left out from here on. */
+  | { type: 'media-dropped' }
   /** The provider refused the last prompt, which would spoil every later request if it stayed. */
   | { type: 'retraction' }
   /** The summary stands for all history but its last `kept` exchanges. */

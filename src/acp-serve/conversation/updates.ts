@@ -1,4 +1,5 @@
 import type { ContentBlock, SessionUpdate, ToolCallUpdate } from '@agentclientprotocol/sdk';
+import { limits } from '../limits.ts';
 import type { CallPart, CallView, ConversationRecord, PromptPart, ResultRecord, SpokenPart } from './records.ts';
 
 // What the client is shown, both live and when a stored conversation is replayed.
@@ -33,7 +34,7 @@ export function resultUpdate({ callId, failed, text, view }: ResultRecord): Sess
 
 function toContent(part: PromptPart): ContentBlock {
   if (part.type === 'text') return part;
-  if (part.type === 'media' && part.mediaType.startsWith('image/')) {
+  if (part.type === 'media' && part.mediaType.startsWith('image/') && part.data.length < limits.file.image) {
     return { type: 'image', mimeType: part.mediaType, data: part.data };
   }
   return { type: 'resource_link', name: part.name, uri: `attachment:${encodeURIComponent(part.name)}` };

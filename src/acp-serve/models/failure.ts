@@ -30,24 +30,26 @@ export class ModelFailure extends UserError {
 
 function classify(status: number | undefined, text: string): FailureKind {
   if (status === 401 || status === 403 || /api key not valid/i.test(text)) return 'key';
-  if (status === 429 && /insufficient_quota|exceeded your current quota/i.test(text)) return 'key';
+  if (status === 429 && text.includes('insufficient_quota')) return 'key';
   if (status === 408 || status === 409 || status === 429) return 'passing';
   if (
-    /context.{0,12}(?:length|window|size)|prompt is too long|too many tokens|input token count|maximum prompt length/i.test(
+    /context.{0,12}(?:length|window|size)|prompt is too long|reduce the length|too many tokens|input token count|maximum prompt length/i.test(
       text,
     )
   )
     return 'too-long';
   if (status === undefined || status >= 500) return 'passing';
-  if (/image|vision|multimodal|\bpdf\b/i.test(text) || status === 413) return 'media';
+  if (/image|\bvision|multimodal|\bpdf\b/i.test(text) || status === 413) return 'media';
   if (/reasoning|thinking|effort/i.test(text)) return 'thinking';
   return status === 404 || /model.{0,80}(?:not found|not exist)|(?:unknown|invalid|valid) model/i.test(text)
     ? 'model'
     : 'request';
 }
 
-function retryAfter(headers: Record<string, string> = {}): number | undefined {
-  const { 'retry-after-ms': milliseconds, 'retry-after': when = '' } = headers;
+function retryAfter(headers: Record<string, string> = {}, body = ''): number | undefined {
+  // Gemini says it in the body.
+  const { 'retry-after-ms': milliseconds, 'retry-after': when = /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1] ?? '' } =
+    headers;
   const wait = milliseconds
     ? Number(milliseconds)
     : /^[\d.]+$/.test(when)
@@ -72,7 +74,8 @@ export function toFailure(error: unknown, { providerName, baseUrl, key }: ModelS
   const text = key && key.value.length > 3 ? describe(error).replaceAll(key.value, MASK) : describe(error);
   return new ModelFailure(
     `${providerName} at ${new URL(baseUrl).host} failed (${truncate(text, 600)}).`,
-    classify(status, text),
-    retryAfter(call?.responseHeaders),
+    // The body has the provider's error code too.
+    classify(status, `${text} ${status ? call?.responseBody : ''}`),
+    retryAfter(call?.responseHeaders, call?.responseBody),
   );
 }

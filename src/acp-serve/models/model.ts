@@ -6,7 +6,7 @@ import type { ThinkingLevel } from '../options.ts';
 import { loadAdapter } from './adapter.ts';
 import { type ModelFailure, toFailure } from './failure.ts';
 import { requireListed } from './list.ts';
-import { hasMedia, toPrompt } from './prompt.ts';
+import { toPrompt } from './prompt.ts';
 import { providerOptions } from './provider-options.ts';
 import type { ModelSettings } from './settings.ts';
 import { type OnDelta, type Reply, streamReply } from './stream.ts';
@@ -21,13 +21,10 @@ export interface ModelRequest {
 
 /** A model as one turn uses it. */
 export class Model {
-  private sendsMedia = true;
-
   constructor(
     readonly settings: ModelSettings,
     private thinking: ThinkingLevel | undefined,
     private readonly cacheKey: string,
-    private readonly notify: (notice: string) => Promise<void>,
   ) {}
 
   get id(): string {
@@ -43,7 +40,6 @@ export class Model {
         prompt: toPrompt(system, history, {
           provider: settings.provider,
           modelId: this.id,
-          sendsMedia: this.sendsMedia,
         }),
         tools,
         maxOutputTokens: settings.provider.maxOutputTokens,
@@ -57,7 +53,7 @@ export class Model {
         const failure = toFailure(error, settings);
         // What the user has already seen cannot be taken back.
         const wasShown = reply.parts.some((part) => part.type !== 'call' && part.text);
-        if (wasShown || retries === limits.model.retries || !(await this.recover(failure, retries, history, signal)))
+        if (wasShown || retries === limits.model.retries || !(await this.recover(failure, retries, signal)))
           throw failure;
         reply.parts.length = 0;
       }
@@ -65,23 +61,10 @@ export class Model {
   }
 
   /** Prepares another try, if one can help. */
-  private async recover(
-    failure: ModelFailure,
-    retries: number,
-    history: readonly Exchange[],
-    signal: AbortSignal,
-  ): Promise<boolean> {
+  private async recover(failure: ModelFailure, retries: number, signal: AbortSignal): Promise<boolean> {
     if (failure.kind === 'model') await requireListed(this.settings, this.settings.model);
     if (failure.kind === 'thinking' && this.thinking) {
       this.thinking = undefined;
-      return true;
-    }
-    // Otherwise one picture that the model refuses would fail every later turn too.
-    if (failure.kind === 'media' && this.sendsMedia && history.some(hasMedia)) {
-      this.sendsMedia = false;
-      await this.notify(
-        `${this.settings.model} refused an image or scanned PDF in this conversation, and goes on without any.`,
-      );
       return true;
     }
     const wait = failure.retryAfter ?? limits.model.firstBackoff * 2 ** retries * (1 + Math.random() / 4);

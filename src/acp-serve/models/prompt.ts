@@ -6,7 +6,6 @@ import type { Provider } from './providers.ts';
 export interface Recipient {
   provider: Provider;
   modelId: string;
-  sendsMedia: boolean;
 }
 
 type AssistantPart = (LanguageModelV3Message & { role: 'assistant' })['content'][number];
@@ -14,21 +13,12 @@ type AssistantPart = (LanguageModelV3Message & { role: 'assistant' })['content']
 const NO_RESULT = 'The agent stopped before this call had a result. Check whether it took effect.';
 const CACHE_UP_TO_HERE = { anthropic: { cacheControl: EPHEMERAL } };
 
-export function hasMedia(exchange: Exchange): boolean {
-  return exchange.type === 'prompt'
-    ? exchange.parts.some(({ type }) => type === 'media')
-    : exchange.results.some(({ image }) => image);
-}
-
-function toUserPart(
-  part: PromptPart,
-  { provider, sendsMedia }: Recipient,
-): LanguageModelV3TextPart | LanguageModelV3FilePart {
+function toUserPart(part: PromptPart, { provider }: Recipient): LanguageModelV3TextPart | LanguageModelV3FilePart {
   if (part.type === 'text') return { type: 'text', text: part.text };
   if (part.type === 'document') {
     return { type: 'text', text: `<attachment name=${JSON.stringify(part.name)}>\n${part.text}\n</attachment>` };
   }
-  const isReadable = sendsMedia && (provider.protocol !== 'chat' || part.mediaType.startsWith('image/'));
+  const isReadable = provider.protocol !== 'chat' || part.mediaType.startsWith('image/');
   if (!isReadable) return { type: 'text', text: `[${part.name} is left out, because this model cannot take it]` };
   return { type: 'file', data: part.data, mediaType: part.mediaType, filename: part.name };
 }
@@ -73,6 +63,9 @@ function replyMessages(
   // Not every protocol has a place for an image in a tool's result, but all take one from the user.
   const images = results.flatMap(({ image }) => (image ? toUserPart(image, recipient) : []));
   const messages: LanguageModelV3Message[] = [{ role: 'assistant', content }];
+  if (recipient.provider.wantsReasoningBack && !content.some(({ type }) => type === 'reasoning')) {
+    messages[0] = { role: 'assistant', content, providerOptions: { openaiCompatible: { reasoning_content: '' } } };
+  }
   if (answers.length > 0) messages.push({ role: 'tool', content: answers });
   if (images.length > 0) messages.push({ role: 'user', content: images });
   return messages;
@@ -87,6 +80,12 @@ export function toPrompt(system: string, history: readonly Exchange[], recipient
         : replyMessages(exchange, exchange.results, recipient),
     ),
   ];
+  if (recipient.provider.wantsReplyAfterTool) {
+    const filler: LanguageModelV3Message = { role: 'assistant', content: [{ type: 'text', text: 'Noted.' }] };
+    return messages.flatMap((message, index) =>
+      message.role === 'user' && messages[index - 1]?.role === 'tool' ? [filler, message] : message,
+    );
+  }
   if (recipient.provider.protocol === 'anthropic') {
     // The system prompt, what the last request ended with, and all of this one.
     const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');

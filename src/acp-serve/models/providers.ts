@@ -12,6 +12,8 @@ export interface Provider {
   thinking?: 'effort' | 'switch' | 'openrouter';
   /** Most chat-completions providers refuse their own reasoning in the history; these want it. */
   wantsReasoningBack?: boolean;
+  /** Refuses a user's message straight after a tool's result. */
+  wantsReplyAfterTool?: boolean;
 }
 
 export const DEFAULT_PROVIDER = 'anthropic';
@@ -27,7 +29,7 @@ export const PROVIDERS: Record<string, Provider> = {
   xai: { protocol: 'chat', keyVariable: 'XAI_API_KEY', baseUrl: 'https://api.x.ai/v1', model: 'grok-4.7', window: 500_000, thinking: 'effort' },
   deepseek: { protocol: 'chat', keyVariable: 'DEEPSEEK_API_KEY', baseUrl: 'https://api.deepseek.com', model: 'deepseek-v4-pro', window: 1_000_000, thinking: 'switch', wantsReasoningBack: true },
   zai: { protocol: 'chat', keyVariable: 'ZAI_API_KEY', baseUrl: 'https://api.z.ai/api/coding/paas/v4', model: 'glm-5.4', window: 1_000_000, thinking: 'switch', wantsReasoningBack: true },
-  mistral: { protocol: 'chat', keyVariable: 'MISTRAL_API_KEY', baseUrl: 'https://api.mistral.ai/v1', model: 'mistral-medium-latest', window: 262_000 },
+  mistral: { protocol: 'chat', keyVariable: 'MISTRAL_API_KEY', baseUrl: 'https://api.mistral.ai/v1', model: 'mistral-medium-latest', window: 262_000, wantsReplyAfterTool: true },
   groq: { protocol: 'chat', keyVariable: 'GROQ_API_KEY', baseUrl: 'https://api.groq.com/openai/v1', model: 'openai/gpt-oss-120b', window: 131_000, thinking: 'effort' },
   openrouter: { protocol: 'chat', keyVariable: 'OPENROUTER_API_KEY', baseUrl: 'https://openrouter.ai/api/v1', model: 'anthropic/claude-opus-4.8', window: 1_000_000, thinking: 'openrouter' },
   moonshotai: { protocol: 'chat', keyVariable: 'MOONSHOT_API_KEY', baseUrl: 'https://api.moonshot.ai/v1', model: 'kimi-k2.7-code', window: 262_000, wantsReasoningBack: true },

@@ -16,6 +16,14 @@ export type OnDelta = (type: SpokenPart['type'], text: string) => Promise<void>;
 
 type Finish = LanguageModelV3StreamPart & { type: 'finish' };
 
+/** The adapters' own reasons, and providers' that they pass on. Any other is a failure. */
+// biome-ignore format: one outcome a row
+const STOPS: Record<string, Reply['stop']> = {
+  stop: 'done', 'tool-calls': 'done', eos: 'done', eos_token: 'done', end_turn: 'done', stop_sequence: 'done',
+  length: 'length', model_length: 'length', max_tokens: 'length',
+  'content-filter': 'refusal', sensitive: 'refusal',
+};
+
 function parseInput(json: string): unknown {
   try {
     return JSON.parse(json || '{}');
@@ -26,10 +34,10 @@ function parseInput(json: string): unknown {
 }
 
 function finish(reply: Reply, { finishReason: { unified, raw }, usage }: Finish): void {
-  if (unified === 'error') throw new Error(`the model stopped with ${raw ?? 'an error'}`);
   // Some adapters make up a finish when the stream just ends, but then they have no reason from the provider.
   if (unified === 'other' && raw === undefined) return;
-  reply.stop = unified === 'length' ? 'length' : unified === 'content-filter' ? 'refusal' : 'done';
+  reply.stop = STOPS[unified === 'other' ? `${raw}`.toLowerCase() : unified];
+  if (!reply.stop) throw new Error(`the model stopped with ${raw ?? 'an error'}`);
   reply.tokens = usage.inputTokens.total && usage.inputTokens.total + (usage.outputTokens.total ?? 0);
 }
 

@@ -7,7 +7,7 @@ import { fileError, readFile, readFolder } from '../workspace/files.ts';
 import { isWithin, peek } from '../workspace/real-path.ts';
 import type { Place, Workspace } from '../workspace/workspace.ts';
 import { diffOf } from './diff.ts';
-import { defineTool, holdsSecrets, pathArgument, permitIfSecret, requireSamePlace } from './tool.ts';
+import { changedMeanwhile, defineTool, holdsSecrets, pathArgument, permitIfSecret, requireSamePlace } from './tool.ts';
 
 function locateExisting(path: string, workspace: Workspace): Place {
   const place = workspace.locate(path, 'rearrange');
@@ -69,6 +69,10 @@ export const remove = defineTool({
     const { workspace, changes } = context;
     const asked = locateExisting(path, workspace);
     const doomed = withContents(asked, workspace);
+    const stale = doomed.find(
+      (place) => context.seen.get(place.real) && context.seen.get(place.real) !== fingerprint(place),
+    );
+    if (stale) throw changedMeanwhile(stale);
     const shown = stateOf(doomed);
     const stats = peek(asked.real);
     const isShowable = stats?.isFile() && stats.size <= limits.output.diff && !holdsSecrets(asked);
@@ -78,8 +82,7 @@ export const remove = defineTool({
     await context.permit({ kind: 'change', scope: 'deletions' }, { title: `Delete ${what}`, content });
     await changes.exclusively(() => {
       const places = withContents(locateExisting(path, workspace), workspace);
-      if (stateOf(places) !== shown)
-        throw new UserError(`${asked.name} has changed meanwhile.`, 'Nothing was deleted.');
+      if (stateOf(places) !== shown) throw changedMeanwhile(asked);
       for (const place of places) changes.remove(place);
     });
     return { text: `Deleted ${what}.`, content };

@@ -22,7 +22,14 @@ function globMatcher(glob: string, { root }: Workspace, within: Place): (name: s
   const pattern = (isAbsolute(glob) ? relative(root, glob) : glob).normalize();
   if (pattern.split('/').includes('..'))
     throw new UserError('That glob leads outside the folder.', 'Name the folder in path.');
-  const matches = picomatch(pattern || '**', { dot: true });
+  // The glob becomes a regular expression, whose time grows as a power of its wildcards.
+  if ((pattern.match(/\*+/g)?.length ?? 0) > limits.search.wildcards) {
+    throw new UserError(
+      'That glob has too many wildcards.',
+      `Use up to ${limits.search.wildcards}, as in **/*.{js,ts}.`,
+    );
+  }
+  const matches = picomatch(pattern.replace(/(?<!\\)[()|+]/g, '\\$&') || '**', { dot: true, noextglob: true });
   if (!pattern.includes('/')) return (name) => matches(posix.basename(name).normalize());
   const start = within.name === '.' ? 0 : within.name.length + 1;
   const either = (name: string): boolean[] => [matches(name.slice(start)), matches(name)];
@@ -120,7 +127,11 @@ export const grep = defineTool({
     let file = { record: '', name: '', isWanted: false };
     const onRecord = (line: string): boolean => {
       const end = line.indexOf('\0');
-      if (end < 0) return true;
+      if (end < 0)
+        return (
+          !line.startsWith(`./${place.name}: binary file`) ||
+          findings.add(place.name, `${place.name} matches, but is binary.`)
+        );
       const record = line.slice(0, end);
       const name = record.slice('./'.length);
       if (record !== file.record) file = { record, name, isWanted: matches(name) && isSearchable(record, workspace) };

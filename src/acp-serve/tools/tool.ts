@@ -1,6 +1,7 @@
 import type { ToolCallContent, ToolKind } from '@agentclientprotocol/sdk';
 import * as z from 'zod/v4';
 import { UserError } from '../../base/errors.ts';
+import type { SeenFiles } from '../conversation/conversation.ts';
 import type { MediaPart } from '../conversation/records.ts';
 import type { Need } from '../permissions.ts';
 import type { Skill } from '../skills.ts';
@@ -14,8 +15,7 @@ export interface ToolContext {
   workspace: Workspace;
   changes: Changes;
   skills: readonly Skill[];
-  /** By real path, the fingerprint of each file as this session last saw it. */
-  seen: Map<string, string>;
+  seen: SeenFiles;
   signal: AbortSignal;
   /** Throws unless the action may go ahead. It can wait for the user, so check paths again afterwards. */
   permit(need: Need, shown?: { title?: string; content?: ToolCallContent[] }): Promise<void>;
@@ -86,6 +86,13 @@ export async function permitIfSecret(place: Place, { permit }: ToolContext): Pro
   await permit(
     { kind: 'secret', scope: `access to ${place.name}` },
     { title: `Access ${place.name}, which may hold secrets` },
+  );
+}
+
+export function changedMeanwhile({ name }: Place): UserError {
+  return new UserError(
+    `${name} has been changed by someone else, and that change would be lost.`,
+    'Read it again first.',
   );
 }
 

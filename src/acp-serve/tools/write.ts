@@ -10,17 +10,18 @@ import { peek } from '../workspace/real-path.ts';
 import { replaceText } from '../workspace/replace-text.ts';
 import type { Place } from '../workspace/workspace.ts';
 import { diffOf } from './diff.ts';
-import { defineTool, pathArgument, permitIfSecret, requireSamePlace } from './tool.ts';
+import { changedMeanwhile, defineTool, pathArgument, permitIfSecret, requireSamePlace } from './tool.ts';
 
 const EDITS: Need = { kind: 'change', scope: 'edits' };
 
 const readIfPresent = (place: Place): Buffer | undefined => (peek(place.real) ? readFile(place) : undefined);
 
-function changedMeanwhile({ name }: Place): UserError {
-  return new UserError(
-    `${name} has been changed by someone else, and writing would lose that.`,
-    'Read it again first.',
-  );
+/** `read` shows neither a byte order mark nor line endings, so a file that is rewritten keeps its own. */
+function inStyleOf(before: Buffer | undefined, content: string): Buffer {
+  const old = before?.toString() ?? '';
+  const isCrlf = old.includes('\r\n') && !/(?<!\r)\n/.test(old) && !content.includes('\r');
+  const mark = old.startsWith('\ufeff') && !content.startsWith('\ufeff') ? '\ufeff' : '';
+  return Buffer.from(mark + (isCrlf ? content.replaceAll('\n', '\r\n') : content));
 }
 
 export const write = defineTool({
@@ -36,7 +37,8 @@ export const write = defineTool({
     if (/[\\/]$/.test(path))
       throw new UserError(`${path} names a folder.`, 'Write a file in it, and the folder is made too.');
     await permitIfSecret(asked, context);
-    const [before, after] = [readIfPresent(asked), Buffer.from(content)];
+    const before = readIfPresent(asked);
+    const after = inStyleOf(before, content);
     const shown = before && digest(before);
     if (shown && shown !== (seen.get(asked.real) ?? shown)) throw changedMeanwhile(asked);
     const diff = diffOf(asked, before, after);

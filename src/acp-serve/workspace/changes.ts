@@ -112,8 +112,6 @@ export class Changes {
   }
 
   private take(step: Step, change: () => void): void {
-    if (this.isNewTurn) this.journal.truncate();
-    this.isNewTurn = false;
     const sizeBefore = this.journal.append(step);
     try {
       change();
@@ -121,6 +119,11 @@ export class Changes {
       this.journal.truncate(sizeBefore);
       throw error;
     }
+    if (this.isNewTurn && sizeBefore > 0) {
+      this.journal.truncate();
+      this.journal.append(step);
+    }
+    this.isNewTurn = false;
   }
 
   private makeParents({ name }: Place): void {

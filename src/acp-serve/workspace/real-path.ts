@@ -27,8 +27,12 @@ export function peek(path: string): Stats | undefined {
 
 /** Accents can be stored composed or decomposed, and a model cannot see which. */
 function storedSpelling(folder: string, name: string): string {
-  if (name.normalize('NFD') === name.normalize('NFC') || !peek(folder)?.isDirectory()) return name;
-  return readdirSync(folder).find((entry) => entry.normalize() === name.normalize()) ?? name;
+  if (name.normalize('NFD') === name.normalize('NFC')) return name;
+  try {
+    return readdirSync(folder).find((entry) => entry.normalize() === name.normalize()) ?? name;
+  } catch {
+    return name;
+  }
 }
 
 /** Where an absolute path leads. Unlike `realpath`, it follows dangling links too. `undefined` for a loop. */

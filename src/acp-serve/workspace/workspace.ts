@@ -1,6 +1,6 @@
 import { readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { UserError } from '../../base/errors.ts';
 import { stateFolder } from '../../state/paths.ts';
 import { isWithin, peek, trace } from './real-path.ts';
@@ -53,10 +53,13 @@ export class Workspace {
       covers(folder, real) || (intent === 'rearrange' && covers(real, folder));
     if (this.stateFolders.some(touches)) refuse("is or holds Thunderbolt's state folder", 'That is out of reach.');
     const ways = [real, ...route.links.filter((link) => isWithin(this.root, link))];
-    if (intent !== 'read' && (ways.some(isGitPath) || this.gitFolders().some(touches))) {
+    if (
+      intent !== 'read' &&
+      (ways.some(isGitPath) || this.isInBareRepository(real) || this.gitFolders().some(touches))
+    ) {
       refuse('is part of .git, whose hooks and config run commands', 'Ask the user to make that change.');
     }
-    const hasSecretName = ways.some((way) => isSecretPath(relative(this.root, way)));
+    const hasSecretName = [...ways, ...this.linksTo(real)].some((way) => isSecretPath(relative(this.root, way)));
     return { real, name: relative(this.root, real).split(sep).join('/') || '.', hasSecretName };
   }
 
@@ -68,6 +71,20 @@ export class Workspace {
       if (error instanceof UserError) return undefined;
       throw error;
     }
+  }
+
+  /** Git takes any folder with HEAD and objects in it for a repository, and obeys its config. So no HEAD is made either. */
+  private isInBareRepository(path: string): boolean {
+    if (basename(path) === 'HEAD' || (process.platform !== 'linux' && /^head$/i.test(basename(path)))) return true;
+    const folder = dirname(path);
+    if (!isWithin(this.root, folder) || folder === path) return false;
+    return Boolean(peek(join(folder, 'HEAD')) && peek(join(folder, 'objects'))) || this.isInBareRepository(folder);
+  }
+
+  /** `.env` is often a link to a file under another name. */
+  private linksTo(real: string): string[] {
+    const link = join(this.root, '.env');
+    return peek(link)?.isSymbolicLink() && trace(link, true)?.real === real ? [link] : [];
   }
 
   /** `.git` can be a link or a pointer file, and its hooks and config can be links, to places under other names. */

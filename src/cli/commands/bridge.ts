@@ -1,15 +1,15 @@
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
-import { createRedactor, maskCommand, secretsOf } from '../../base/secrets.ts';
+import { maskCommand } from '../../base/secrets.ts';
 import { deferred } from '../../base/wait.ts';
-import type { Bridge } from '../../bridge/bridge.ts';
 import type { BridgeEvent } from '../../bridge/events.ts';
 import { type Command, findProgram, inheritedEnvironment } from '../../child/command.ts';
-import { answerControlRequests, type BridgeStatus, type Transport } from '../../daemon/control.ts';
+import { answerControlRequests, type BridgeInfo, type Transport } from '../../daemon/control.ts';
+import type { RunningBridge } from '../../daemon/run-bridge.ts';
+import { enterService } from '../../daemon/service/private-settings.ts';
 import type { Protocol } from '../../transports/channel.ts';
 import type { Relay } from '../../transports/iroh/endpoint.ts';
 import type { BindAddress } from '../../transports/iroh/sockets.ts';
-import type { Door, DoorEvents } from '../doors/door.ts';
 import type { LogLevel } from '../log.ts';
 import { stopSignal } from '../signals.ts';
 
@@ -38,57 +38,54 @@ function readCommand(protocol: Protocol, misplaced: readonly string[], [program,
   return [program, ...args];
 }
 
-async function openDoor(protocol: Protocol, flags: BridgeFlags, events: DoorEvents): Promise<Door> {
-  const { open } = await (flags.transport === 'iroh' ? import('../doors/iroh.ts') : import('../doors/websocket.ts'));
-  return open(protocol, flags, events);
-}
-
 export async function bridge(
   protocol: Protocol,
   misplaced: readonly string[],
   tail: readonly string[],
   flags: BridgeFlags,
 ): Promise<void> {
+  const isService = enterService();
   const command = readCommand(protocol, misplaced, tail);
-  const stopped = stopSignal();
+  const stopped = deferred<unknown>();
+  void stopSignal().then(stopped.resolve);
 
   // The door opens and the address is printed before the rest has loaded. Early peers wait for it here.
-  const running = deferred<{ bridge: Bridge; report(event: BridgeEvent): void }>();
-  const report = (event: BridgeEvent): void => void running.promise.then((rest) => rest.report(event));
-  const door = await openDoor(protocol, flags, {
-    onArrival: (arrival) => void running.promise.then((rest) => rest.bridge.welcome(arrival)),
+  const started = deferred<RunningBridge>();
+  const report = (event: BridgeEvent): void => void started.promise.then((running) => running.report(event));
+  const { open } = await (flags.transport === 'iroh' ? import('../doors/iroh.ts') : import('../doors/websocket.ts'));
+  const door = await open(protocol, flags, {
+    isService,
+    report,
+    onArrival: (arrival) => void started.promise.then((running) => running.bridge.welcome(arrival)),
     onTurnedAway: (reason) => report({ type: 'refused', nodeId: undefined, reason }),
-    onProblem: (problem) => report({ type: 'problem', problem }),
   });
-  const status = (): BridgeStatus => ({
+  const info: BridgeInfo = {
     name: door.name,
     protocol,
     transport: flags.transport,
     pid: process.pid,
     command: maskCommand(command),
-    ...door.address(),
-  });
-  answerControlRequests(door.lock, status);
-  await door.announce(status);
+  };
+  let running: RunningBridge | undefined;
+  answerControlRequests(
+    door.lock,
+    () => ({ ...info, ...door.status(), sessions: running?.bridge.liveSessions() ?? [] }),
+    () => stopped.resolve('stop'),
+  );
+  await door.announce(info);
 
-  const [{ Bridge }, { createEventLog }, { createLog }] = await Promise.all([
-    import('../../bridge/bridge.ts'),
-    import('../../daemon/event-log.ts'),
-    import('../log.ts'),
-  ]);
-  const logEvent = createEventLog(createLog(flags.logLevel), createRedactor(secretsOf(command, process.env)));
-  const bridge = new Bridge({
+  const [{ runBridge }, { createLog }] = await Promise.all([import('../../daemon/run-bridge.ts'), import('../log.ts')]);
+  running = runBridge(door.name, createLog(flags.logLevel), {
     protocol,
     child: { command, environment: inheritedEnvironment() },
     warm: flags.warm,
     maxSessions: flags.maxSessions,
     maxReply: flags.maxMessage ?? (flags.transport === 'iroh' ? limits.message.sizeTowardIroh : limits.message.size),
-    trust: door.trust,
-    report: logEvent,
+    trust: door.gate,
   });
-  running.resolve({ bridge, report: logEvent });
+  started.resolve(running);
 
-  await stopped;
-  await bridge.stop();
+  await stopped.promise;
+  await running.stop();
   await door.close();
 }

@@ -2,9 +2,10 @@ import { text as readAll } from 'node:stream/consumers';
 import { requireListed } from '../../acp-serve/models/list.ts';
 import { chooseModel, requireComplete } from '../../acp-serve/models/settings.ts';
 import type { ModelFlags } from '../../acp-serve/options.ts';
+import { UserError } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
 import { configPath, readConfig, writeConfig } from '../../state/config.ts';
-import { print, printJson } from '../terminal.ts';
+import { note, print, printJson } from '../terminal.ts';
 
 async function save(flags: ModelFlags): Promise<void> {
   const saved = readConfig();
@@ -19,10 +20,12 @@ async function save(flags: ModelFlags): Promise<void> {
     apiKey: key?.value,
     baseUrl: baseUrl === provider.baseUrl ? undefined : baseUrl,
   });
+  if (saved.apiKey && !key) note('The saved key was for another provider or address, and has been removed.');
 }
 
 export async function config({ json, ...flags }: ModelFlags & { json?: boolean }): Promise<void> {
   if (flags.apiKey === '-') flags.apiKey = await readAll(process.stdin);
+  if (flags.apiKey?.trim() === '') throw new UserError('The key is empty.', 'Nothing was changed.');
   if (Object.keys(flags).length > 0) await save(flags);
   else if (!json && process.stdin.isTTY && process.stdout.isTTY) {
     const { askForSettings } = await import('../config-questions.ts');

@@ -1,11 +1,12 @@
 import { constants } from 'node:os';
 import { limits } from '../../base/limits.ts';
+import { within } from '../../base/wait.ts';
 import { childChannel } from '../../bridge/child-channel.ts';
 import { Session } from '../../bridge/session.ts';
-import type { Child } from '../../child/child.ts';
-import { findProgram, inheritedEnvironment } from '../../child/command.ts';
+import type { Exit } from '../../child/child.ts';
+import { type Command, findProgram, inheritedEnvironment } from '../../child/command.ts';
 import { logFault } from '../../daemon/event-log.ts';
-import type { Protocol } from '../../transports/channel.ts';
+import type { Channel, Ending, Protocol } from '../../transports/channel.ts';
 import type { Relay } from '../../transports/iroh/endpoint.ts';
 import { stdioChannel } from '../../transports/stdio.ts';
 import { dial } from '../dial.ts';
@@ -18,9 +19,26 @@ interface ConnectFlags {
   logLevel: LogLevel;
 }
 
-async function startClient(program: string, args: readonly string[]): Promise<Child> {
+/** The user's own program may go on working after the session, and is ended only if the session failed. */
+async function startClient(command: Command, maxMessage: number): Promise<{ channel: Channel; exited: Promise<Exit> }> {
   const { startChild } = await import('../../child/child.ts');
-  return startChild({ command: [program, ...args], environment: inheritedEnvironment() });
+  const child = startChild({ command, environment: inheritedEnvironment(), sharesTerminal: true });
+  const close = async ({ kind }: Ending): Promise<void> => {
+    child.stdin.end();
+    if (kind !== 'done') await within(limits.child.afterEndOfInput, child.exited).then(child.stop);
+  };
+  return { channel: { ...childChannel(child, maxMessage), close }, exited: child.exited };
+}
+
+/** The ending to report as the bridge's failure, if there is one. */
+async function remoteFailure(session: Session, remote: Channel, hasClient: boolean): Promise<Ending | undefined> {
+  const [first, theirs] = [await session.closed, await remote.ended];
+  // A client with nothing to ask can finish before a refusal arrives.
+  if (theirs.kind === 'refused' || theirs.kind === 'busy') return theirs;
+  if (first === theirs && theirs.kind !== 'done') return theirs;
+  // A client of ours has seen the errors, and its own exit code says what it made of them.
+  if (hasClient) return undefined;
+  return session.failedRequests > 0 ? first : theirs.kind === 'failed' ? theirs : undefined;
 }
 
 export async function connect(
@@ -34,25 +52,21 @@ export async function connect(
     dial(protocol, address, relay, maxMessage),
     import('../log.ts').then(({ createLog }) => createLog(logLevel)),
   ]);
-  const client = program === undefined ? undefined : await startClient(program, args);
-  const local = client ? childChannel(client, maxMessage) : stdioChannel(process.stdin, process.stdout, maxMessage);
-  const session = new Session(local, remote.channel, {
-    onFault: (from, fault, message) => logFault(log, { from, fault, message, pid: undefined }, String),
-  });
+  const client = program === undefined ? undefined : await startClient([program, ...args], maxMessage);
+  const session = new Session(
+    client?.channel ?? stdioChannel(process.stdin, process.stdout, maxMessage),
+    remote.channel,
+    {
+      onFault: (from, fault, message) => logFault(log, { from, fault, message, pid: undefined }, String),
+    },
+  );
 
-  let signal: NodeJS.Signals | undefined;
-  void stopSignal().then((received) => {
-    signal = received;
-    session.close({ kind: 'shutdown', reason: 'the client was stopped' });
+  const finished = remoteFailure(session, remote.channel, client !== undefined).then(async (failure) => {
+    if (failure) throw remote.explain(failure);
+    return client ? ((await client.exited).code ?? 1) : 0;
   });
-
-  const ending = await session.closed;
-  const remoteEnding = await remote.channel.ended;
-  // A client with nothing to ask can finish before a refusal arrives.
-  const wasTurnedAway = remoteEnding.kind === 'refused' || remoteEnding.kind === 'busy';
-  if (signal) process.exitCode = 128 + constants.signals[signal];
-  else if (wasTurnedAway || (ending === remoteEnding && ending.kind !== 'done')) throw remote.explain(remoteEnding);
-  else if (client) process.exitCode = (await client.exited).code ?? 1;
-  else if (session.failedRequests > 0) throw remote.explain(ending);
-  else if (remoteEnding.kind === 'failed') throw remote.explain(remoteEnding);
+  const outcome = await Promise.race([finished, stopSignal()]);
+  if (typeof outcome === 'string') session.close({ kind: 'shutdown', reason: 'the client was stopped' });
+  await session.closed;
+  process.exitCode = typeof outcome === 'string' ? 128 + constants.signals[outcome] : outcome;
 }

@@ -1,28 +1,76 @@
-import { allowDevice } from '../../allowlist/file.ts';
-import { UserError } from '../../base/errors.ts';
+import { fetchDeviceList } from '../../account/backend.ts';
+import { readCredential } from '../../account/credential.ts';
+import { allowDevice, applyDeviceList } from '../../allowlist/edit.ts';
+import { findDevice } from '../../allowlist/find-device.ts';
+import { readKnocks } from '../../allowlist/pending.ts';
+import { errorMessage, UserError } from '../../base/errors.ts';
+import { hasPrefix, type NodeId, tidyPasted, tryParseNodeId } from '../../tickets/node-id.ts';
 import { parsePeer } from '../../tickets/ticket.ts';
+import { audit } from '../audit.ts';
 import { describeDevice, describeExpiry, describeScope, grantToJson } from '../grants.ts';
-import { print, printJson } from '../terminal.ts';
+import { note, print, printJson } from '../terminal.ts';
 
 interface AllowFlags {
   label?: string;
   only?: string[];
+  all?: boolean;
   expires?: number;
   json?: boolean;
 }
 
 const LONGEST_LABEL = 100;
 
-export async function irohAllow(pasted: string, { label, only, expires, json }: AllowFlags): Promise<void> {
+/** Anyone can make a key that starts like another, so a prefix counts only once the whole id has been seen. */
+async function identify(pasted: string): Promise<NodeId> {
+  const knocks = tryParseNodeId(pasted)
+    ? []
+    : readKnocks().filter(({ nodeId }) => hasPrefix(nodeId, tidyPasted(pasted)));
+  if (knocks.length === 0) return parsePeer(pasted).nodeId;
+  const { nodeId } = findDevice(knocks, pasted);
+  const { ask, canAsk, isYes } = await import('../question.ts');
+  if (!canAsk())
+    throw new UserError(
+      'A prefix has to be confirmed.',
+      `If the device shows this very id, run: thunderbolt iroh allow ${nodeId}`,
+    );
+  if (
+    isYes(
+      await ask(['Compare this id with the one that the device shows:', `  ${nodeId}`], 'Allow this device? [y/N] '),
+    )
+  )
+    return nodeId;
+  throw new UserError('Not confirmed.', 'Nothing was changed.');
+}
+
+/** Earlier revocations are settled first, so that this grant outlasts them and a later one is noticed. */
+async function catchUpWithAccount(): Promise<void> {
+  try {
+    const credential = readCredential();
+    const gone = credential ? await applyDeviceList(await fetchDeviceList(credential)) : [];
+    await audit(...gone.map((nodeId) => ({ event: 'revoked' as const, nodeId, reason: 'in the app' })));
+  } catch (error) {
+    note(`warning: ${errorMessage(error)}`);
+  }
+}
+
+export async function irohAllow(
+  pasted: string,
+  { label, only, all: everywhere, expires, json }: AllowFlags,
+): Promise<void> {
   if (label && label.length > LONGEST_LABEL) {
     throw new UserError('That label is too long.', `Keep it to ${LONGEST_LABEL} characters.`);
   }
+  const nodeId = await identify(pasted);
+  await catchUpWithAccount();
   const grant = await allowDevice({
-    nodeId: parsePeer(pasted).nodeId,
+    nodeId,
     label: label?.trim(),
     only,
-    expires: expires === undefined ? undefined : Date.now() + expires,
+    everywhere,
+    expires: expires && Date.now() + expires,
   });
+  const terms = `${describeScope(grant)}, ${describeExpiry(grant)}`;
+  await audit({ event: 'allowed', nodeId, label: grant.label, reason: terms });
   if (json) printJson(grantToJson(grant));
-  else print(`Allowed ${describeDevice(grant)}: ${describeScope(grant)}, ${describeExpiry(grant)}.`);
+  else print(`Allowed ${describeDevice(grant)}: ${terms}.`);
 }

@@ -1,6 +1,7 @@
-import type { Trust } from '../../allowlist/trust.ts';
 import { UserError } from '../../base/errors.ts';
-import type { BridgeStatus } from '../../daemon/control.ts';
+import type { Gate } from '../../bridge/bridge.ts';
+import type { BridgeEvent } from '../../bridge/events.ts';
+import type { BridgeInfo, BridgeStatus } from '../../daemon/control.ts';
 import type { Lock } from '../../state/lock.ts';
 import type { ListenerEvents } from '../../transports/channel.ts';
 
@@ -8,17 +9,22 @@ import type { ListenerEvents } from '../../transports/channel.ts';
 export interface Door {
   name: string;
   lock: Lock;
-  trust?: Trust;
-  address(): Pick<BridgeStatus, 'iroh' | 'port'>;
+  gate?: Gate;
+  status(): Pick<BridgeStatus, 'address' | 'iroh' | 'account'>;
   /** Prints the address now if it is known, and otherwise when it is. */
-  announce(status: () => BridgeStatus): Promise<void>;
+  announce(info: BridgeInfo): Promise<void>;
   close(): Promise<void>;
 }
 
-export interface DoorEvents extends ListenerEvents {
-  onProblem(problem: string): void;
+export interface DoorContext extends ListenerEvents {
+  /** A service's output lands in logs that others may be able to read. */
+  isService: boolean;
+  report(event: BridgeEvent): void;
 }
 
 export function nameInUse(name: string): UserError {
-  return new UserError(`A bridge named "${name}" is already running.`, 'Give this one its own with --name <name>.');
+  return new UserError(
+    `A bridge named "${name}" is already running.`,
+    'Give this one its own with --name <name>, or see `thunderbolt status`.',
+  );
 }

@@ -1,4 +1,5 @@
 import { type Command, Option } from 'commander';
+import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import type { Protocol } from '../../transports/channel.ts';
 import { bindOption, logLevelOption, maxMessageOption, relayOption, withExamples } from './shared.ts';
@@ -8,6 +9,12 @@ const PROTOCOLS: Record<Protocol, { wraps: string; port: number; example: string
   mcp: { wraps: 'an MCP server', port: 8840, example: 'npx -y @modelcontextprotocol/server-filesystem ~/notes' },
   acp: { wraps: 'an ACP agent', port: 8839, example: 'thunderbolt acp serve' },
 };
+
+/** A subcommand would not see them, and an ignored `--relay off` must not go unnoticed. */
+function refuseOwnOptions(bridge: Command, subcommand: Command): void {
+  const given = bridge.options.find((option) => bridge.getOptionValueSource(option.attributeName()) === 'cli');
+  if (given) throw new UserError(`${given.long} stands before "${subcommand.name()}".`, 'Put options after it.');
+}
 
 function addConnect(parent: Command, protocol: Protocol, tail: readonly string[]): void {
   const connect = parent
@@ -52,6 +59,7 @@ export function addBridge(program: Command, protocol: Protocol, tail: readonly s
     .addOption(logLevelOption('info'))
     .option('--json', 'print one line of JSON when ready, instead of the banner')
     .argument('[misplaced...]')
+    .hook('preSubcommand', refuseOwnOptions)
     .action(async (misplaced: string[], options) => {
       await (await import('../commands/bridge.ts')).bridge(protocol, misplaced, tail, options);
     });

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import { bindOption, jsonOption, relayOption, withExamples } from './shared.ts';
 import { bridgeName, duration, listOf } from './values.ts';
 
@@ -27,10 +27,11 @@ export function addIroh(program: Command): void {
     'thunderbolt iroh allow <node-id> --label phone',
     'thunderbolt iroh allow <node-id> --label colleague --only docs --expires 2h',
   )
-    .description('let a device connect, in place of any earlier grant to it')
-    .argument('<node-id...>', 'the id that the app or `thunderbolt iroh id` shows on the device')
+    .description('let a device connect, or change what it may use')
+    .argument('<node-id...>', 'the id that the device shows, or the start of one from `thunderbolt iroh pending`')
     .option('--label <text>', 'a name to know the device by')
     .option('--only <bridge-name>', 'limit it to these bridges (repeatable)', listOf(bridgeName))
+    .addOption(new Option('--all', 'lift an earlier --only').conflicts('only'))
     .option('--expires <time>', 'end its access after this long, such as 2h or 7d', duration)
     .addOption(jsonOption())
     .action(async (id: string[], options) =>
@@ -44,6 +45,11 @@ export function addIroh(program: Command): void {
     .action(async (name: string[], options) =>
       (await import('../commands/iroh-revoke.ts')).irohRevoke(name.join(' '), options),
     );
+
+  withExamples(iroh.command('pending'), 'thunderbolt iroh pending')
+    .description('show the unknown devices that tried to connect lately')
+    .addOption(jsonOption())
+    .action(async (options) => (await import('../commands/iroh-pending.ts')).irohPending(options));
 
   withExamples(iroh.command('list'), 'thunderbolt iroh list --json')
     .description('show the allowed devices')

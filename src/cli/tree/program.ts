@@ -1,8 +1,10 @@
 import { Command } from 'commander';
 import { version } from '../../../package.json';
 import { printable } from '../../base/text.ts';
+import { addAccount } from './account.ts';
 import { addAgent } from './agent.ts';
 import { addBridge } from './bridge.ts';
+import { addDaemon } from './daemon.ts';
 import { addIroh } from './iroh.ts';
 import { withExamples } from './shared.ts';
 
@@ -16,6 +18,8 @@ export function createProgram(tail: readonly string[]): Command {
   addBridge(program, 'mcp', tail);
   addAgent(program, addBridge(program, 'acp', tail));
   addIroh(program);
+  addAccount(program);
+  addDaemon(program, tail);
   return withExamples(
     program,
     'thunderbolt mcp --transport iroh -- npx -y @modelcontextprotocol/server-filesystem ~/notes',

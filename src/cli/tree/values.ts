@@ -37,6 +37,10 @@ export function bridgeName(text: string): string {
   return tryParseBridgeName(text) ?? invalid(BRIDGE_NAME_RULE);
 }
 
+export function repeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
+}
+
 /** For an option that may be repeated, or list its values with commas. */
 export function listOf<T>(read: (text: string) => T): (text: string, earlier: T[] | undefined) => T[] {
   return (text, earlier = []) => [...earlier, ...text.split(',').map(read)];

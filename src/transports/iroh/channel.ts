@@ -3,7 +3,7 @@ import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
 import { toLines } from '../../messages/lines.ts';
 import { type Message, readLines } from '../../messages/reader.ts';
-import { BUSY, type Channel, type Ending } from '../channel.ts';
+import { BUSY, type Channel, type Ending, type Link } from '../channel.ts';
 import { textToNumbers, toBuffer, toNumbers } from './bytes.ts';
 
 const CLOSE_CODES: Record<Ending['kind'], number> = { done: 0, refused: 1, busy: 1, failed: 2, lost: 2, shutdown: 3 };
@@ -48,6 +48,11 @@ export class IrohChannel implements Channel {
   async close(ending: Ending, giveUp: AbortSignal): Promise<void> {
     await unlessAborted(giveUp, Promise.race([this.finish(), this.ended]));
     hangUp(this.connection, ending);
+  }
+
+  link(): Link {
+    const selected = this.connection.paths().find(({ isSelected }) => isSelected);
+    return { path: selected?.isIp ? 'direct' : 'relayed', rttMs: selected?.rttMs };
   }
 
   private async *chunks(input: RecvStream): AsyncGenerator<Buffer> {

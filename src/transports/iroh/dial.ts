@@ -61,6 +61,7 @@ async function open(endpoint: Endpoint, connection: Connection, proof: number[],
   return {
     messages: channel.messages,
     ended: channel.ended,
+    link: () => channel.link(),
     send: (messages) => channel.send(messages),
     close: (ending, giveUp) => channel.close(ending, giveUp).then(() => closeEndpoint(endpoint)),
   };

@@ -3,7 +3,7 @@ import type { WebSocket } from 'ws';
 import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
 import { type Message, MessageReader } from '../../messages/reader.ts';
-import type { Channel, Ending } from '../channel.ts';
+import type { Channel, Ending, Link } from '../channel.ts';
 
 /** The app reconnects after any code but 1000 and 1011. */
 const CLOSE_CODES: Record<Ending['kind'], number> = {
@@ -36,6 +36,8 @@ export class WebSocketChannel implements Channel {
   private wake = (): void => {};
   private lastWrite = Promise.resolve();
   private silentPings = 0;
+  private prodding: NodeJS.Timeout | undefined;
+  private rttMs: number | undefined;
 
   constructor(
     private readonly webSocket: WebSocket,
@@ -46,7 +48,7 @@ export class WebSocketChannel implements Channel {
     webSocket.on('message', (frame: Buffer) => {
       this.arrived.push(reader.whole(frame));
       this.arrivedSize += frame.length + 1;
-      if (this.arrivedSize > limits.webSocket.buffered) webSocket.pause();
+      if (this.arrivedSize > limits.webSocket.buffered) this.pause();
       this.wake();
     });
     let problem = '';
@@ -89,6 +91,10 @@ export class WebSocketChannel implements Channel {
     this.webSocket.terminate();
   }
 
+  link(): Link {
+    return { path: 'local', rttMs: this.rttMs };
+  }
+
   private async *read(): AsyncGenerator<Message[]> {
     while (this.arrived.length > 0 || this.webSocket.readyState !== this.webSocket.CLOSED) {
       if (this.arrived.length === 0) {
@@ -105,14 +111,34 @@ export class WebSocketChannel implements Channel {
     }
   }
 
+  /** A socket that is not read does not show that its peer has gone, but a write to it does. */
+  private pause(): void {
+    if (this.webSocket.isPaused) return;
+    this.webSocket.pause();
+    clearInterval(this.prodding);
+    this.prodding = setInterval(() => {
+      if (this.webSocket.isPaused && this.webSocket.readyState === this.webSocket.OPEN) this.webSocket.pong();
+      else clearInterval(this.prodding);
+    }, limits.webSocket.pausedProd);
+  }
+
   private startHeartbeat(): NodeJS.Timeout {
     let bytesRead = this.socket.bytesRead;
+    let pingedAt = 0;
+    const ping = (): void => {
+      pingedAt = performance.now();
+      this.webSocket.ping();
+    };
+    this.webSocket.on('pong', () => {
+      this.rttMs = Math.round(performance.now() - pingedAt);
+    });
+    ping();
     return setInterval(() => {
       // While we are not reading, the silence is ours.
       if (this.socket.bytesRead > bytesRead || this.webSocket.isPaused) this.silentPings = 0;
       bytesRead = this.socket.bytesRead;
       if (this.silentPings++ === limits.webSocket.missedPings) this.webSocket.terminate();
-      else this.webSocket.ping();
+      else ping();
     }, limits.webSocket.ping);
   }
 }

@@ -4,6 +4,7 @@ import type { AddressInfo, Socket } from 'node:net';
 import { errorCode, errorMessage, UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import type { ListenerEvents } from '../channel.ts';
+import { HOST } from './token.ts';
 
 export interface WebSocketOptions {
   port: number;
@@ -13,7 +14,6 @@ export interface WebSocketOptions {
 }
 
 export interface WebSocketListener {
-  url: string;
   port: number;
   close(): Promise<void>;
 }
@@ -23,7 +23,6 @@ interface Refusal {
   reason: string;
 }
 
-const HOST = '127.0.0.1';
 const APP_ORIGINS = ['http://localhost:1420', 'tauri://localhost', 'http://tauri.localhost'];
 
 function sameToken(given: string, token: string): boolean {
@@ -90,5 +89,5 @@ export async function listenOnWebSocket(options: WebSocketOptions, events: Liste
       events.onArrival(arrival);
     });
   });
-  return { url: `ws://${HOST}:${port}/?token=${options.token}`, port, close: async () => void server.close() };
+  return { port, close: async () => void server.close() };
 }

@@ -1,0 +1,19 @@
+import { printable } from '../../base/text.ts';
+import { type AuditRecord, readAudit } from '../../daemon/audit-file.ts';
+import { shortId } from '../../tickets/node-id.ts';
+
+function describe({ time, bridge = '-', event, nodeId, label, tool, reason }: AuditRecord): string {
+  // A refused device's whole id is what `iroh allow` needs.
+  const device = nodeId && (event === 'refused' || event === 'allowed' ? nodeId : shortId(`${nodeId}`));
+  const details = [device, label && `(${label})`, tool && JSON.stringify(tool), reason].filter(Boolean);
+  return `${time.slice(0, 19)}Z  ${`${bridge}`.padEnd(8)} ${event.padEnd(12)} ${details.join(' ')}`.trimEnd();
+}
+
+export async function log({ follow = false, json }: { follow?: boolean; json?: boolean }): Promise<void> {
+  for await (const records of readAudit(follow)) {
+    if (records.length === 0) continue;
+    const text = records.map((record) => `${printable(json ? JSON.stringify(record) : describe(record))}\n`).join('');
+    const readerLeft = await new Promise((written) => process.stdout.write(text, written));
+    if (readerLeft) return;
+  }
+}

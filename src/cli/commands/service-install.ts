@@ -1,0 +1,102 @@
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import type { Command } from 'commander';
+import { UserError } from '../../base/errors.ts';
+import { findProgram } from '../../child/command.ts';
+import { runningBridges } from '../../daemon/control.ts';
+import { SERVICE_VARIABLE, saveVariables, serviceTokenPath } from '../../daemon/service/private-settings.ts';
+import { writePrivate } from '../../state/files.ts';
+import { stateFolder } from '../../state/paths.ts';
+import { loadToken, webSocketUrl } from '../../transports/websocket/token.ts';
+import { selfCommand } from '../self.ts';
+import { print } from '../terminal.ts';
+import type { BridgeFlags } from './bridge.ts';
+import { findManager, type ServiceFormat, serviceFile } from './service.ts';
+
+interface InstallFlags {
+  env?: string[];
+  print?: boolean;
+  format?: ServiceFormat;
+  force?: boolean;
+}
+
+/** Passed on if they are set, but kept out of the service's file. Proxy URLs can hold passwords. */
+const PRIVATE = /^(?:THUNDERBOLT_(?:TOKEN|\w+_KEY)|(?:https?|no)_proxy)$/i;
+const PLAIN =
+  /^(?:PATH|LANG|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|THUNDERBOLT_(?:CLOUD_URL|APP_URL|APP_ORIGIN|IROH_RELAY_URL))$/;
+
+function variablesMatching(pattern: RegExp): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(process.env).filter((entry): entry is [string, string] => pattern.test(entry[0])),
+  );
+}
+
+function readVariable(text: string): [string, string] {
+  const [, name = '', value = process.env[name]] = /^(\w+)(?:=(.*))?$/s.exec(text) ?? [];
+  if (value === undefined)
+    throw new UserError(`--env ${name || 'with that name'} is not set.`, 'Export it first, or give NAME=value.');
+  return [name, value];
+}
+
+/** Reads the command line with the bridge's own options, so that a mistake shows now and not at the next login. */
+function readBridgeLine(
+  program: Command,
+  words: readonly string[],
+): { protocol: string; flags: BridgeFlags; rest: string[] } {
+  const [protocol = '', ...rest] = words[0] === 'thunderbolt' ? words.slice(1) : words;
+  const split = rest.includes('--') ? rest.indexOf('--') : rest.length;
+  const bridge = ['mcp', 'acp'].includes(protocol)
+    ? program.commands.find((command) => command.name() === protocol)
+    : undefined;
+  const stray = bridge && Object.values(bridge.parseOptions(rest.slice(0, split))).flat();
+  const wrapped = rest[split + 1];
+  if (!bridge || stray?.length || wrapped === undefined) {
+    throw new UserError(
+      "That is not a bridge's command line.",
+      'Write it as: thunderbolt service install mcp|acp [options] -- <command...>',
+    );
+  }
+  findProgram(wrapped);
+  return { protocol, flags: bridge.opts(), rest };
+}
+
+export async function serviceInstall(program: Command, words: readonly string[], options: InstallFlags): Promise<void> {
+  const manager = findManager(options.format);
+  const { protocol, flags, rest } = readBridgeLine(program, words);
+  const name = flags.name ?? protocol;
+  const variables = { ...variablesMatching(PRIVATE), ...Object.fromEntries(options.env?.map(readVariable) ?? []) };
+  // Nobody would see a URL that changed at each start.
+  const tokenFile = flags.transport === 'wss' ? resolve(flags.tokenFile ?? serviceTokenPath(name)) : undefined;
+  const content = manager.render({
+    name,
+    command: [
+      ...selfCommand(),
+      protocol,
+      ...(tokenFile && !flags.tokenFile ? ['--token-file', tokenFile] : []),
+      ...rest,
+    ],
+    directory: process.cwd(),
+    environment: { ...variablesMatching(PLAIN), THUNDERBOLT_HOME: stateFolder(), [SERVICE_VARIABLE]: name },
+  });
+  if (options.print) return print(content.trimEnd());
+
+  const file = serviceFile(manager, name);
+  if (existsSync(file) && !options.force) {
+    throw new UserError(
+      `The service "${name}" exists.`,
+      'Replace it with --force, or give this bridge its own --name.',
+    );
+  }
+  if (!existsSync(file) && (await runningBridges()).some((bridge) => bridge.name === name)) {
+    throw new UserError(`A bridge named "${name}" is running.`, `End it first with \`thunderbolt stop ${name}\`.`);
+  }
+  const url = tokenFile && webSocketUrl(flags.port, await loadToken(tokenFile));
+  await saveVariables(name, variables);
+  await writePrivate(file, content);
+  print(`Wrote ${file}`);
+  await manager.start(name, file);
+  print(
+    `The bridge "${name}" is started, and will be at each login.`,
+    url ? `Its URL is ${url}` : `\`thunderbolt iroh pair --name ${name}\` shows its ticket.`,
+  );
+}

@@ -1,0 +1,39 @@
+import { printable, shellWords } from '../../base/text.ts';
+import { formatDuration, formatSize } from '../../base/units.ts';
+import type { SessionStatus } from '../../bridge/events.ts';
+import { type BridgeStatus, runningBridges } from '../../daemon/control.ts';
+import { shortId } from '../../tickets/node-id.ts';
+import { field, paint, print, printJson, table } from '../terminal.ts';
+
+function sessionRow({ label, nodeId, path, rttMs, bytesIn, bytesOut, startedAt }: SessionStatus): string[] {
+  return [
+    label ?? (nodeId ? shortId(nodeId) : 'WebSocket client'),
+    path,
+    rttMs === undefined ? '' : `${rttMs} ms`,
+    formatSize(bytesIn),
+    formatSize(bytesOut),
+    formatDuration(Date.now() - startedAt),
+  ];
+}
+
+function describe({ name, protocol, transport, pid, address, command, iroh, account, sessions }: BridgeStatus): string {
+  const rows =
+    sessions.length > 0
+      ? table(['DEVICE', 'PATH', 'RTT', 'IN', 'OUT', 'AGE'], sessions.map(sessionRow))
+      : 'No sessions.';
+  return [
+    `${paint('bold', name)}: ${protocol.toUpperCase()} over ${transport}, process ${pid}`,
+    field('Address', address),
+    field('Command', printable(shellWords(command))),
+    ...(iroh ? [field('Relay', printable([iroh.relay, iroh.relayUrl].join(' ').trim()))] : []),
+    ...(account ? [field('Account', printable(account.detail))] : []),
+    rows.replace(/^/gm, '  '),
+  ].join('\n');
+}
+
+export async function status({ json, check }: { json?: boolean; check?: boolean }): Promise<void> {
+  const bridges = await runningBridges();
+  if (json) printJson(bridges);
+  else print(bridges.map(describe).join('\n\n') || 'No bridge is running.');
+  if (check && bridges.length === 0) process.exitCode = 1;
+}

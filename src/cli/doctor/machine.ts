@@ -1,0 +1,99 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { fetchDeviceList } from '../../account/backend.ts';
+import { readCredential } from '../../account/credential.ts';
+import { listModels } from '../../acp-serve/models/list.ts';
+import { chooseModel, requireComplete } from '../../acp-serve/models/settings.ts';
+import { readLedger } from '../../allowlist/ledger.ts';
+import { allowlist, revokedList } from '../../allowlist/list-file.ts';
+import { UserError } from '../../base/errors.ts';
+import { limits } from '../../base/limits.ts';
+import { plural, shellWords } from '../../base/text.ts';
+import { within } from '../../base/wait.ts';
+import { probeBubblewrap } from '../../child/bubblewrap.ts';
+import { readConfig } from '../../state/config.ts';
+import { withLock } from '../../state/lock.ts';
+import { stateFolder, statePath } from '../../state/paths.ts';
+import { iroh } from '../../tickets/binding.ts';
+import { loadIdentity, MACHINE_IDENTITY, otherIdentityNames } from '../../tickets/identity.ts';
+import { bindEndpoint, closeEndpoint, type Relay } from '../../transports/iroh/endpoint.ts';
+import type { Check } from './finding.ts';
+
+export interface DoctorFlags {
+  relay: Relay;
+  online?: boolean;
+  json?: boolean;
+}
+
+function openToOthers(): string[] {
+  const folders = [stateFolder(), statePath('iroh')].filter(existsSync);
+  const paths = [stateFolder(), ...folders.flatMap((folder) => readdirSync(folder).map((name) => join(folder, name)))];
+  return process.platform === 'win32'
+    ? []
+    : paths.filter((path) => (statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o077);
+}
+
+const checkState: Check = async () => {
+  await withLock('doctor', () => loadIdentity(MACHINE_IDENTITY));
+  await Promise.all(otherIdentityNames().map(loadIdentity));
+  readLedger();
+  const [open] = openToOthers();
+  if (open)
+    throw new UserError(
+      `Other users have access to ${open}.`,
+      `Run: ${shellWords(['chmod', '-R', 'go-rwx', stateFolder()])}`,
+    );
+  const [problem] = [...allowlist.reload(), ...revokedList.reload()];
+  if (problem) throw new UserError(`${problem}.`, 'Correct or remove that line.');
+  return `${stateFolder()} is private and writable.`;
+};
+
+/** From a throwaway key, so that no running bridge loses its place at the relay. */
+async function checkRelay(relay: Relay): ReturnType<Check> {
+  if (relay === 'off') return { note: 'Off, so the app cannot reach a bridge over iroh.' };
+  const endpoint = await bindEndpoint({ relay });
+  const url = await within(
+    limits.doctor.relay,
+    endpoint.online().then(() => endpoint.addr().relayUrl()),
+  );
+  await closeEndpoint(endpoint);
+  if (url) return `${url} answers.`;
+  throw new UserError(
+    `${relay === 'n0' ? 'No public relay answers' : `${relay.href} does not answer`}.`,
+    'Check the network and firewall, or name another with --relay.',
+  );
+}
+
+const checkAccount: Check = async () => {
+  const credential = readCredential();
+  if (!credential) return { note: "Not signed in. `thunderbolt login` admits your account's devices." };
+  return `Signed in at ${credential.backend}, with ${plural((await fetchDeviceList(credential)).nodeIds.size, 'device')}.`;
+};
+
+async function checkModel(online = false): ReturnType<Check> {
+  const config = readConfig();
+  const choice = chooseModel({}, config);
+  if (!choice.key && !config.provider)
+    return { note: 'No key. The built-in agent needs one: run `thunderbolt config`.' };
+  const { providerName, model, key } = requireComplete(choice);
+  if (online) await listModels(choice);
+  return `${model} from ${providerName}${key ? `, with the key from ${key.source}${online ? '' : ' (--online tries it)'}` : ''}.`;
+}
+
+const checkSandbox: Check = async () => {
+  const bubblewrap = probeBubblewrap();
+  if ('path' in bubblewrap) return `${bubblewrap.path} works.`;
+  if (process.platform !== 'linux') return { note: bubblewrap.problem };
+  throw new UserError(bubblewrap.problem, `${bubblewrap.remedy}.`);
+};
+
+export function machineChecks({ relay, online }: DoctorFlags): Record<string, Check> {
+  return {
+    binding: async () => iroh() && `iroh loads on ${process.platform}-${process.arch}.`,
+    state: checkState,
+    relay: () => checkRelay(relay),
+    account: checkAccount,
+    model: () => checkModel(online),
+    sandbox: checkSandbox,
+  };
+}

@@ -1,0 +1,41 @@
+import { limits } from '../../base/limits.ts';
+import { plural, printable } from '../../base/text.ts';
+import { within } from '../../base/wait.ts';
+import { Probe } from '../../daemon/probe.ts';
+import type { Protocol } from '../../transports/channel.ts';
+import { WrongProtocolError } from '../../transports/iroh/dial.ts';
+import { dial, type Remote } from '../dial.ts';
+import { field, print, printJson } from '../terminal.ts';
+import type { DoctorFlags } from './machine.ts';
+
+async function dialEither(address: string, { relay }: DoctorFlags): Promise<{ remote: Remote; protocols: Protocol[] }> {
+  try {
+    const remote = await dial('mcp', address, relay, limits.message.size);
+    return { remote, protocols: remote.channel.link?.().path === 'local' ? ['mcp', 'acp'] : ['mcp'] };
+  } catch (error) {
+    if (!(error instanceof WrongProtocolError)) throw error;
+    return { remote: await dial('acp', address, relay, limits.message.size), protocols: ['acp'] };
+  }
+}
+
+export async function examineBridge(address: string, flags: DoctorFlags): Promise<void> {
+  const { remote, protocols } = await dialEither(address, flags);
+  const { channel } = remote;
+  try {
+    const offer = await new Probe(channel).identify(protocols).catch(async (error) => {
+      const ending = await within(limits.iroh.linger, channel.ended);
+      throw ending ? remote.explain(ending) : error;
+    });
+    const link = channel.link?.();
+    if (flags.json) return printJson({ ...link, ...offer });
+    print(
+      field('Path', `${link?.path}, ${link?.rttMs} ms round trip`),
+      field(offer.tools ? 'Server' : 'Agent', printable(`${offer.name ?? 'unnamed'}`)),
+      ...(offer.tools
+        ? [field('Tools', printable(`${plural(offer.tools.length, 'tool')}: ${offer.tools.join(', ')}`))]
+        : []),
+    );
+  } finally {
+    await channel.close({ kind: 'done', reason: 'the check is over' }, AbortSignal.abort());
+  }
+}
