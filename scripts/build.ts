@@ -27,6 +27,8 @@ await build({
   splitting: true,
   format: 'esm',
   platform: 'node',
+  // jsonc-parser's CommonJS build cannot be bundled.
+  mainFields: ['module', 'main'],
   target: 'node20.19',
   minifyWhitespace: true,
   minifySyntax: true,

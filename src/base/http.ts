@@ -11,14 +11,9 @@ export function networkProblem(error: unknown): string {
   return deeper instanceof Error ? networkProblem(deeper) : errorMessage(error);
 }
 
-/**
- * For requests that carry a credential. It follows no redirect, which could lead the credential elsewhere, and it
- * honours the usual proxy variables, which Node's own fetch ignores.
- */
+/** For requests that carry a credential, which a redirect could lead elsewhere. */
 export async function fetchWithoutRedirects(url: string | URL | Request, init?: RequestInit): Promise<Response> {
-  const { https_proxy, HTTPS_PROXY, http_proxy, HTTP_PROXY } = process.env;
-  const options: RequestInit = { ...init, redirect: 'manual' };
-  const hasProxy = https_proxy || HTTPS_PROXY || http_proxy || HTTP_PROXY;
-  if (!hasProxy || isLoopback(new URL(url instanceof Request ? url.url : url))) return fetch(url, options);
-  return (await import('./proxy.ts')).fetchThroughProxy(url, options);
+  const { fetchWithSettings } = await import('./network-settings.ts');
+  const isLocal = isLoopback(new URL(url instanceof Request ? url.url : url));
+  return fetchWithSettings(url, { ...init, redirect: 'manual' }, !isLocal);
 }

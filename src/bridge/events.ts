@@ -22,6 +22,7 @@ export interface SessionStatus extends SessionInfo, Link {
 export type BridgeEvent =
   | TrustEvent
   | PairingEvent
+  | { type: 'notice'; notice: string }
   | { type: 'tool'; session: SessionInfo; tool: string }
   | { type: 'connected'; session: SessionInfo }
   | { type: 'disconnected'; session: SessionInfo; ending: Ending }

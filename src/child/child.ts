@@ -17,7 +17,9 @@ export interface ChildOptions {
   command: Command;
   /** The whole environment. */
   environment: NodeJS.ProcessEnv;
-  directory?: string;
+  directory?: string | undefined;
+  /** What the child can read from its file descriptor 3. */
+  descriptor3?: Uint8Array;
   /** For the user's own interactive program: it stays in our process group, and `stop` ends it alone. */
   sharesTerminal?: boolean;
   /** Gets stderr line by line. Without it, the child shares ours. */
@@ -33,8 +35,8 @@ export interface Child {
   stop(): Promise<void>;
 }
 
-/** Both ends of three pipes, and the pipe on which a failed start is reported. */
-const DESCRIPTORS_TO_START = 8;
+/** Both ends of up to four pipes, and of the one on which a failed start is reported. */
+const DESCRIPTORS_TO_START = 10;
 
 /** Without enough descriptors, execa leaves an error event unhandled, which would end this process. */
 function descriptorProblem(): string | undefined {
@@ -77,6 +79,7 @@ export function startChild(options: ChildOptions): Child {
     directory,
     onErrorLine,
     sharesTerminal,
+    descriptor3,
   } = options;
   const problem = descriptorProblem();
   if (problem) return stillborn(problem);
@@ -85,7 +88,7 @@ export function startChild(options: ChildOptions): Child {
     cwd: directory,
     env: { ...environment, [TREE_VARIABLE]: mark },
     extendEnv: false,
-    stdio: ['pipe', 'pipe', onErrorLine ? 'pipe' : 'inherit'],
+    stdio: ['pipe', 'pipe', onErrorLine ? 'pipe' : 'inherit', descriptor3 ?? 'ignore'],
     buffer: false,
     reject: false,
     // Its own process group, which can be signalled as a whole and which Ctrl-C in our terminal does not reach.

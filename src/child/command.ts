@@ -5,7 +5,7 @@ import { UserError } from '../base/errors.ts';
 export type Command = readonly [program: string, ...args: string[]];
 
 /** Thunderbolt's own secrets, which no wrapped command has any use for. */
-const OWN_SECRETS = ['THUNDERBOLT_TOKEN'];
+const OWN_SECRETS = ['THUNDERBOLT_TOKEN', 'THUNDERBOLT_SECRET_KEY'];
 
 export function inheritedEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_SECRETS.includes(name.toUpperCase())));

@@ -79,6 +79,8 @@ export function createEventLog(log: Logger, redact: Redactor): (event: BridgeEve
           { event: event.type, nodeId: event.nodeId },
           `Device ${shortId(event.nodeId)} was revoked in the app.`,
         );
+      case 'notice':
+        return log.info({ event: event.type }, event.notice);
       case 'problem':
         return log.warn({ event: event.type }, event.problem);
     }

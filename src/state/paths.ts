@@ -1,11 +1,12 @@
-import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
+import { absolutePath } from '../base/paths.ts';
 
 export function stateFolder(): string {
   const chosen = process.env.THUNDERBOLT_HOME?.trim();
-  // Service files and editor configs set variables without a shell, so a tilde arrives as typed.
-  return chosen ? resolve(chosen.replace(/^~(?=$|\/)/, homedir)) : join(homedir(), '.thunderbolt');
+  return chosen ? absolutePath(chosen) : defaultStateFolder();
 }
+
+export const defaultStateFolder = (): string => absolutePath('~/.thunderbolt');
 
 export function statePath(...segments: string[]): string {
   return join(stateFolder(), ...segments);

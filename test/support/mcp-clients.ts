@@ -28,10 +28,14 @@ export function transportOver(peer: Peer) {
 export async function appClient(peer: Peer) {
   const transport = transportOver(peer);
   const client = await createMCPClient({ transport });
-  const tools = await client.tools();
+  let tools = await client.tools();
+  const relist = async () => {
+    tools = await client.tools();
+    return Object.keys(tools);
+  };
   const call = async (name: string, input = {}) =>
     (await tools[name].execute(input, { toolCallId: 'call', messages: [] })).content[0].text;
-  return { names: Object.keys(tools), call };
+  return { names: Object.keys(tools), relist, call };
 }
 
 /** The SDK's client on a command's stdio, as an editor has. */

@@ -1,10 +1,11 @@
 import { join } from 'node:path';
 import * as z from 'zod/v4';
 import { UserError } from '../../base/errors.ts';
+import { isWithin } from '../../base/paths.ts';
 import { limits } from '../limits.ts';
 import { fingerprint } from '../workspace/changes.ts';
 import { fileError, readFile, readFolder } from '../workspace/files.ts';
-import { isWithin, peek } from '../workspace/real-path.ts';
+import { peek } from '../workspace/real-path.ts';
 import type { Place, Workspace } from '../workspace/workspace.ts';
 import { diffOf } from './diff.ts';
 import { changedMeanwhile, defineTool, holdsSecrets, pathArgument, permitIfSecret, requireSamePlace } from './tool.ts';

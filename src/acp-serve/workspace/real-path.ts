@@ -1,5 +1,5 @@
 import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from 'node:fs';
-import { dirname, isAbsolute, join, parse, relative, sep } from 'node:path';
+import { dirname, join, parse, sep } from 'node:path';
 import { limits } from '../limits.ts';
 
 export interface Route {
@@ -10,11 +10,6 @@ export interface Route {
 }
 
 const SEPARATORS = sep === '/' ? '/' : /[\\/]/;
-
-export function isWithin(folder: string, path: string): boolean {
-  const rest = relative(folder, path);
-  return rest !== '..' && !rest.startsWith(`..${sep}`) && !isAbsolute(rest);
-}
 
 /** Anything that cannot be looked at counts as missing here. Using the path reports the real cause. */
 export function peek(path: string): Stats | undefined {

@@ -1,9 +1,9 @@
 import { readFileSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
 import { basename, dirname, join, relative, resolve, sep } from 'node:path';
 import { UserError } from '../../base/errors.ts';
-import { stateFolder } from '../../state/paths.ts';
-import { isWithin, peek, trace } from './real-path.ts';
+import { isWithin } from '../../base/paths.ts';
+import { defaultStateFolder, stateFolder } from '../../state/paths.ts';
+import { peek, trace } from './real-path.ts';
 import { isGitPath, isSecretPath } from './sensitive.ts';
 
 /** A path that has been checked. It holds only for the moment, so check again after any wait. */
@@ -32,7 +32,7 @@ function withRoute(path: string): string[] {
 /** The one gate between a path that the model names and the file system. */
 export class Workspace {
   readonly root: string;
-  private readonly stateFolders = [stateFolder(), join(homedir(), '.thunderbolt')].flatMap(withRoute);
+  private readonly stateFolders = [stateFolder(), defaultStateFolder()].flatMap(withRoute);
 
   constructor(directory: string) {
     this.root = realpathSync.native(directory);

@@ -3,7 +3,6 @@ import { limits } from '../../base/limits.ts';
 import { maskCommand } from '../../base/secrets.ts';
 import { deferred } from '../../base/wait.ts';
 import type { BridgeEvent } from '../../bridge/events.ts';
-import { type Command, findProgram, inheritedEnvironment } from '../../child/command.ts';
 import { answerControlRequests, type BridgeInfo, type Transport } from '../../daemon/control.ts';
 import type { RunningBridge } from '../../daemon/run-bridge.ts';
 import { enterService } from '../../daemon/service/private-settings.ts';
@@ -12,8 +11,9 @@ import type { Relay } from '../../transports/iroh/endpoint.ts';
 import type { BindAddress } from '../../transports/iroh/sockets.ts';
 import type { LogLevel } from '../log.ts';
 import { stopSignal } from '../signals.ts';
+import { type WrapFlags, wrap } from '../wrapped.ts';
 
-export interface BridgeFlags {
+export interface BridgeFlags extends WrapFlags {
   transport: Transport;
   name?: string;
   port: number;
@@ -27,17 +27,6 @@ export interface BridgeFlags {
   json?: boolean;
 }
 
-function readCommand(protocol: Protocol, misplaced: readonly string[], [program, ...args]: readonly string[]): Command {
-  if (misplaced.length > 0 || program === undefined) {
-    throw new UserError(
-      misplaced.length > 0 ? `"${misplaced[0]}" is not a subcommand of ${protocol}.` : 'There is no command to bridge.',
-      `Put the command after "--": thunderbolt ${protocol} [options] -- <command...>`,
-    );
-  }
-  findProgram(program);
-  return [program, ...args];
-}
-
 export async function bridge(
   protocol: Protocol,
   misplaced: readonly string[],
@@ -45,7 +34,13 @@ export async function bridge(
   flags: BridgeFlags,
 ): Promise<void> {
   const isService = enterService();
-  const command = readCommand(protocol, misplaced, tail);
+  if (misplaced.length > 0) {
+    throw new UserError(
+      `"${misplaced[0]}" is not a subcommand of ${protocol}.`,
+      `Put the command after "--": thunderbolt ${protocol} [options] -- <command...>`,
+    );
+  }
+  const { child, command, notices } = await wrap(protocol, tail, flags);
   const stopped = deferred<unknown>();
   void stopSignal().then(stopped.resolve);
 
@@ -77,13 +72,14 @@ export async function bridge(
   const [{ runBridge }, { createLog }] = await Promise.all([import('../../daemon/run-bridge.ts'), import('../log.ts')]);
   running = runBridge(door.name, createLog(flags.logLevel), {
     protocol,
-    child: { command, environment: inheritedEnvironment() },
+    child,
     warm: flags.warm,
     maxSessions: flags.maxSessions,
     maxReply: flags.maxMessage ?? (flags.transport === 'iroh' ? limits.message.sizeTowardIroh : limits.message.size),
     trust: door.gate,
   });
   started.resolve(running);
+  for (const notice of notices) running.report({ type: 'notice', notice });
 
   await stopped.promise;
   await running.stop();

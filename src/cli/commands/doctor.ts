@@ -7,7 +7,11 @@ const STYLES: Record<Finding['result'], Style> = { ok: 'green', note: 'yellow', 
 
 export async function doctor(address: string, flags: DoctorFlags): Promise<void> {
   if (address) return (await import('../doctor/remote.ts')).examineBridge(address, flags);
-  const checks = (await import('../doctor/machine.ts')).machineChecks(flags);
+  const [{ machineChecks }, { serverChecks }] = await Promise.all([
+    import('../doctor/machine.ts'),
+    import('../doctor/servers.ts'),
+  ]);
+  const checks = { ...machineChecks(flags), ...(await serverChecks(flags.online)) };
   const findings = await Promise.all(Object.entries(checks).map(([name, check]) => runCheck(name, check)));
   const width = Math.max(...findings.map(({ check }) => check.length));
   if (flags.json) printJson(findings);

@@ -2,14 +2,16 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
 import { UserError } from '../../base/errors.ts';
-import { findProgram } from '../../child/command.ts';
 import { runningBridges } from '../../daemon/control.ts';
 import { SERVICE_VARIABLE, saveVariables, serviceTokenPath } from '../../daemon/service/private-settings.ts';
 import { writePrivate } from '../../state/files.ts';
 import { stateFolder } from '../../state/paths.ts';
+import type { Protocol } from '../../transports/channel.ts';
 import { loadToken, webSocketUrl } from '../../transports/websocket/token.ts';
 import { selfCommand } from '../self.ts';
 import { print } from '../terminal.ts';
+import { readVariables } from '../variables.ts';
+import { wrap } from '../wrapped.ts';
 import type { BridgeFlags } from './bridge.ts';
 import { findManager, type ServiceFormat, serviceFile } from './service.ts';
 
@@ -31,40 +33,32 @@ function variablesMatching(pattern: RegExp): Record<string, string> {
   );
 }
 
-function readVariable(text: string): [string, string] {
-  const [, name = '', value = process.env[name]] = /^(\w+)(?:=(.*))?$/s.exec(text) ?? [];
-  if (value === undefined)
-    throw new UserError(`--env ${name || 'with that name'} is not set.`, 'Export it first, or give NAME=value.');
-  return [name, value];
-}
-
 /** Reads the command line with the bridge's own options, so that a mistake shows now and not at the next login. */
-function readBridgeLine(
+async function readBridgeLine(
   program: Command,
   words: readonly string[],
-): { protocol: string; flags: BridgeFlags; rest: string[] } {
+): Promise<{ protocol: string; flags: BridgeFlags; rest: string[] }> {
   const [protocol = '', ...rest] = words[0] === 'thunderbolt' ? words.slice(1) : words;
   const split = rest.includes('--') ? rest.indexOf('--') : rest.length;
   const bridge = ['mcp', 'acp'].includes(protocol)
     ? program.commands.find((command) => command.name() === protocol)
     : undefined;
   const stray = bridge && Object.values(bridge.parseOptions(rest.slice(0, split))).flat();
-  const wrapped = rest[split + 1];
-  if (!bridge || stray?.length || wrapped === undefined) {
+  if (!bridge || stray?.length) {
     throw new UserError(
       "That is not a bridge's command line.",
       'Write it as: thunderbolt service install mcp|acp [options] -- <command...>',
     );
   }
-  findProgram(wrapped);
+  await wrap(protocol as Protocol, rest.slice(split + 1), bridge.opts());
   return { protocol, flags: bridge.opts(), rest };
 }
 
 export async function serviceInstall(program: Command, words: readonly string[], options: InstallFlags): Promise<void> {
   const manager = findManager(options.format);
-  const { protocol, flags, rest } = readBridgeLine(program, words);
+  const { protocol, flags, rest } = await readBridgeLine(program, words);
   const name = flags.name ?? protocol;
-  const variables = { ...variablesMatching(PRIVATE), ...Object.fromEntries(options.env?.map(readVariable) ?? []) };
+  const variables = { ...variablesMatching(PRIVATE), ...readVariables(options.env) };
   // Nobody would see a URL that changed at each start.
   const tokenFile = flags.transport === 'wss' ? resolve(flags.tokenFile ?? serviceTokenPath(name)) : undefined;
   const content = manager.render({

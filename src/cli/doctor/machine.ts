@@ -10,7 +10,7 @@ import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import { plural, shellWords } from '../../base/text.ts';
 import { within } from '../../base/wait.ts';
-import { probeBubblewrap } from '../../child/bubblewrap.ts';
+import { probeBubblewrap } from '../../child/sandbox/bubblewrap.ts';
 import { readConfig } from '../../state/config.ts';
 import { withLock } from '../../state/lock.ts';
 import { stateFolder, statePath } from '../../state/paths.ts';
@@ -83,7 +83,7 @@ async function checkModel(online = false): ReturnType<Check> {
 const checkSandbox: Check = async () => {
   const bubblewrap = probeBubblewrap();
   if ('path' in bubblewrap) return `${bubblewrap.path} works.`;
-  if (process.platform !== 'linux') return { note: bubblewrap.problem };
+  if (process.platform !== 'linux') return { note: `${bubblewrap.problem} Servers of the hub need --no-sandbox here.` };
   throw new UserError(bubblewrap.problem, `${bubblewrap.remedy}.`);
 };
 

@@ -2,11 +2,15 @@ import { type Command, Option } from 'commander';
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import type { Protocol } from '../../transports/channel.ts';
-import { bindOption, logLevelOption, maxMessageOption, relayOption, withExamples } from './shared.ts';
-import { bridgeName, wholeNumber } from './values.ts';
+import { bindOption, logLevelOption, maxMessageOption, relayOption, withExamples, withGrantOptions } from './shared.ts';
+import { bridgeName, repeated, wholeNumber } from './values.ts';
 
 const PROTOCOLS: Record<Protocol, { wraps: string; port: number; example: string }> = {
-  mcp: { wraps: 'an MCP server', port: 8840, example: 'npx -y @modelcontextprotocol/server-filesystem ~/notes' },
+  mcp: {
+    wraps: 'an MCP server, or without a command all registered ones,',
+    port: 8840,
+    example: 'npx -y @modelcontextprotocol/server-filesystem ~/notes',
+  },
   acp: { wraps: 'an ACP agent', port: 8839, example: 'thunderbolt acp serve' },
 };
 
@@ -63,6 +67,11 @@ export function addBridge(program: Command, protocol: Protocol, tail: readonly s
     .action(async (misplaced: string[], options) => {
       await (await import('../commands/bridge.ts')).bridge(protocol, misplaced, tail, options);
     });
+  withGrantOptions(
+    bridge
+      .option('--sandbox', 'confine the command, with only this directory writable (Linux)')
+      .option('--env <name[=value]>', 'pass a variable into the sandbox', repeated),
+  );
   addConnect(bridge, protocol, tail);
   return withExamples(bridge, `thunderbolt ${protocol} --transport iroh -- ${example}`);
 }

@@ -61,7 +61,7 @@ export function addDaemon(program: Command, tail: readonly string[]): void {
   withExamples(program.command('doctor'), 'thunderbolt doctor', 'thunderbolt doctor <ticket>')
     .description("check this machine's set-up, or try a bridge")
     .argument('[address...]', "a bridge's ticket, node id or URL")
-    .option('--online', 'also try the model key')
+    .option('--online', 'also try the model key, and connect to each registered server')
     .addOption(relayOption())
     .addOption(jsonOption())
     .action(async (address: string[], options) =>

@@ -5,6 +5,7 @@ import { addAccount } from './account.ts';
 import { addAgent } from './agent.ts';
 import { addBridge } from './bridge.ts';
 import { addDaemon } from './daemon.ts';
+import { addHub, withHubOptions } from './hub.ts';
 import { addIroh } from './iroh.ts';
 import { withExamples } from './shared.ts';
 
@@ -15,7 +16,7 @@ export function createProgram(tail: readonly string[]): Command {
     .version(version, '-v, --version')
     .enablePositionalOptions()
     .configureOutput({ outputError: (text, write) => write(text.split('\n').map(printable).join('\n')) });
-  addBridge(program, 'mcp', tail);
+  addHub(program, withHubOptions(addBridge(program, 'mcp', tail)), tail);
   addAgent(program, addBridge(program, 'acp', tail));
   addIroh(program);
   addAccount(program);

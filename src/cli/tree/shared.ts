@@ -1,9 +1,16 @@
 import { type Command, Option } from 'commander';
-import { bindAddress, messageSize, relay } from './values.ts';
+import { bindAddress, messageSize, relay, repeated } from './values.ts';
 
 export function withExamples(command: Command, ...examples: string[]): Command {
   const heading = examples.length > 1 ? 'Examples' : 'Example';
   return command.addHelpText('after', `\n${heading}:\n${examples.map((example) => `  ${example}`).join('\n')}`);
+}
+
+export function withGrantOptions(command: Command): Command {
+  return command
+    .option('--allow-path <path>', 'let the sandbox read and write here', repeated)
+    .option('--read-path <path>', 'let the sandbox read here', repeated)
+    .option('--no-network', 'cut the sandbox off from the network');
 }
 
 export const jsonOption = (): Option => new Option('--json', 'print JSON');

@@ -33,6 +33,11 @@ export function duration(text: string): number {
     : invalid('Give a time such as 30m, 2h or 7d.');
 }
 
+/** In milliseconds. A bare number is seconds. */
+export function seconds(text: string): number {
+  return duration(/^[\d.]+$/.test(text.trim()) ? `${text}s` : text);
+}
+
 export function bridgeName(text: string): string {
   return tryParseBridgeName(text) ?? invalid(BRIDGE_NAME_RULE);
 }

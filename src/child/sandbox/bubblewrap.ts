@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import which from 'which';
-import { limits } from '../base/limits.ts';
+import { limits } from '../../base/limits.ts';
 
 /** What every sandbox has: namespaces of its own, no privileges, no terminal, and no life beyond its parent's. */
 export const ISOLATION = [

@@ -1,0 +1,63 @@
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { expandTilde, isWithin } from '../../base/paths.ts';
+import { stateFolder } from '../../state/paths.ts';
+import type { Command } from '../command.ts';
+import { outermostNodeModules } from './runtimes.ts';
+import { isSystemPath, NEVER_SHARED, realHome } from './system.ts';
+
+export interface NamedPaths {
+  /** With those paths made absolute, so that it runs from any directory. */
+  command: Command;
+  writable: string[];
+  readable: string[];
+}
+
+const SCRIPT = /\.(?:[cm]?[jt]s|py|rb|php|sh|jar|dll)$/i;
+const MANIFESTS = ['package.json', 'pyproject.toml'];
+
+/** A script needs its package beside it. */
+function packageOf(script: string): string {
+  for (let folder = dirname(script); !isWithin(folder, realHome()); folder = dirname(folder)) {
+    if (MANIFESTS.some((manifest) => existsSync(join(folder, manifest)))) return folder;
+  }
+  return script;
+}
+
+/** A bare word such as "stdio" or "build" is not taken for a path, even if there is one by that name. */
+function existingPath(word: string, directory: string): string | undefined {
+  const path = resolve(directory, expandTilde(word));
+  return /^~$|[./\\]/.test(word) && existsSync(path) ? path : undefined;
+}
+
+function isGrantable(path: string): boolean {
+  const stats = statSync(path);
+  const isClosed = path === '/' || [...NEVER_SHARED, stateFolder()].some((folder) => isWithin(folder, path));
+  return !isClosed && !isSystemPath(path) && (stats.isFile() || stats.isDirectory());
+}
+
+/** The paths that a command line names: code to read, and data to read and write, unless it is among `readOnly`. */
+export function findNamedPaths(
+  [program, ...args]: Command,
+  directory: string,
+  readOnly: readonly string[] = [],
+): NamedPaths {
+  const [writable, readable] = [new Set<string>(), new Set<string>()];
+  const grant = (path: string, isCode: boolean): void => {
+    if (!isGrantable(path) || readOnly.some((folder) => isWithin(folder, path))) return;
+    if (isCode) readable.add(outermostNodeModules(path) ?? packageOf(path));
+    else (isWithin('/etc', path) ? readable : writable).add(path);
+  };
+  const programPath = /[/\\]/.test(program) ? existingPath(program, directory) : undefined;
+  if (programPath && SCRIPT.test(realpathSync(programPath))) grant(realpathSync(programPath), true);
+  const absoluteArgs = args.map((arg) => {
+    const [, option = '', word = ''] = /^(-[\w-]+=)?(.*)$/s.exec(arg) ?? [];
+    const path = existingPath(word, directory);
+    if (!path || NEVER_SHARED.some((folder) => isWithin(folder, path))) return arg;
+    const real = realpathSync(path);
+    const stats = statSync(real);
+    grant(real, stats.isFile() && (SCRIPT.test(real) || (stats.mode & 0o111) > 0));
+    return option + real;
+  });
+  return { command: [programPath ?? program, ...absoluteArgs], writable: [...writable], readable: [...readable] };
+}

@@ -1,0 +1,13 @@
+import { serveHub } from '../../hub/serve.ts';
+import { findHubServers, type HubFlags } from '../hub/selection.ts';
+import { stopSignal } from '../signals.ts';
+import { note } from '../terminal.ts';
+
+export async function mcpServe(flags: HubFlags): Promise<void> {
+  if (process.stdin.isTTY) note('This speaks MCP on stdin. To use it from the app: thunderbolt mcp --transport iroh');
+  await serveHub(
+    { findServers: () => findHubServers(flags), log: note, stopped: stopSignal() },
+    process.stdin,
+    process.stdout,
+  );
+}

@@ -1,0 +1,72 @@
+import { errorMessage, UserError } from '../../base/errors.ts';
+import { printable, shellWords } from '../../base/text.ts';
+import type { Server } from '../../hub/registry/available.ts';
+import type { Entry } from '../../hub/registry/entry.ts';
+import { masked } from '../../hub/registry/vault.ts';
+import { requireRunnable } from '../../hub/servers/runnable.ts';
+import { field, note } from '../terminal.ts';
+
+export function targetOf(entry: Entry): string {
+  const { url, command = '', args = [] } = masked(entry);
+  return url ?? shellWords([command, ...args]);
+}
+
+export function confinementOf({ url, sse, sandbox, network }: Entry): string {
+  if (url) return sse ? 'legacy SSE' : 'HTTP';
+  return sandbox === false ? 'not sandboxed' : network === false ? 'sandboxed, no network' : 'sandboxed';
+}
+
+export function serverToJson({ entry, project }: Server): object {
+  return { ...masked(entry), project: project?.directory };
+}
+
+/** All that is set on a server, but no secret. */
+export function describeServer({ entry, project }: Server): string[] {
+  const {
+    env = {},
+    headers = {},
+    allow,
+    ask,
+    deny,
+    prefix,
+    timeout,
+    allowPaths = [],
+    readPaths = [],
+    directory,
+  } = entry;
+  const rows = [
+    [entry.url ? 'URL' : 'Command', targetOf(entry)],
+    ['Runs', `${confinementOf(entry)}${entry.disabled ? ' (disabled)' : ''}`],
+    ['Project', project?.directory],
+    ['In', directory],
+    ...allowPaths.map((path) => ['Can write', path]),
+    ...readPaths.map((path) => ['Can read', path]),
+    [
+      'Env',
+      Object.keys(env)
+        .map((name) => `${name}=***`)
+        .join(' '),
+    ],
+    [
+      'Headers',
+      Object.keys(headers)
+        .map((name) => `${name}: ***`)
+        .join(', '),
+    ],
+    ['Prefix', prefix],
+    ['Allow', allow?.join(' ')],
+    ['Ask', ask?.join(' ')],
+    ['Deny', deny?.join(' ')],
+    ['Timeout', timeout && `${timeout} s`],
+  ];
+  return rows.flatMap(([label, value]) => (value ? field(`${label}`, printable(`${value}`)) : []));
+}
+
+export function warnIfNotRunnable(server: Server): void {
+  try {
+    requireRunnable(server);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    note(`warning: "${server.entry.name}" will not start. ${errorMessage(error)}`);
+  }
+}

@@ -1,0 +1,25 @@
+import { UserError } from '../../base/errors.ts';
+import { type Available, availableServers, findServer, serversToServe } from '../../hub/registry/available.ts';
+import { requireValid } from '../../hub/registry/entry.ts';
+
+export interface HubFlags {
+  server?: string[];
+  url?: string;
+  sse?: boolean;
+}
+
+export async function findHubServers({ server, url, sse }: HubFlags): Promise<Available> {
+  if (sse && !url) throw new UserError('--sse describes the server at --url.', 'Give that too.');
+  if (!url) return serversToServe(process.cwd(), server);
+  const entry = requireValid({ name: URL.canParse(url) ? new URL(url).host : 'server', url, sse });
+  return { servers: [{ entry }], notices: [] };
+}
+
+/** Throws if a hub with these flags could not work, and otherwise gives what its owner should know. */
+export async function checkHub(flags: HubFlags): Promise<string[]> {
+  for (const name of flags.server ?? []) findServer((await availableServers(process.cwd())).servers, name);
+  const { servers, notices } = await findHubServers(flags);
+  return servers.length > 0
+    ? notices
+    : [...notices, 'No server is registered yet. Use `thunderbolt mcp add`, or put a command after "--".'];
+}
