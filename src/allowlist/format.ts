@@ -16,6 +16,8 @@ export interface Line {
   grant?: Grant;
   comment?: string;
   problem?: string;
+  /** The device that a line with a problem is about, if that much is clear. */
+  about?: NodeId;
 }
 
 /** A quoted label, a comment, or a plain word. */
@@ -69,12 +71,16 @@ export function parseLine(text: string): Line {
   const nodeId = tryParseNodeId(id);
   if (!nodeId) return { text, problem: 'it does not start with a node id of 64 hex digits' };
   if (comment && /\s(?:only|expires)\s*=/i.test(comment)) {
-    return { text, problem: 'its comment holds an option; put a label with "#" in double quotes, or drop the option' };
+    return {
+      text,
+      about: nodeId,
+      problem: 'its comment holds an option; put a label with "#" in double quotes, or drop the option',
+    };
   }
   const grant: Grant = { nodeId };
   for (const word of joinSpacedOptions(rest)) {
     const problem = applyWord(grant, word);
-    if (problem) return { text, problem };
+    if (problem) return { text, about: nodeId, problem };
   }
   return { text, grant, comment };
 }

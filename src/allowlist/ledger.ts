@@ -7,8 +7,8 @@ import type { NodeId } from '../tickets/node-id.ts';
 // are remembered, across restarts and for all bridges.
 
 interface AccountRecord {
-  /** A hash of the credential. The backend does not name the account. */
-  key: string;
+  /** Hashes of the credentials that it was seen under. The backend does not name the account. */
+  keys: string[];
   /** When each device was first seen. */
   devices: Record<NodeId, number>;
 }
@@ -21,8 +21,7 @@ export interface Ledger {
 
 const KEPT_ACCOUNTS = 20;
 const KEPT_REVOCATIONS = 1000;
-/** One device in common can have moved between accounts. Two mean a new sign-in to the same one. */
-const SAME_ACCOUNT = 2;
+const KEPT_KEYS = 10;
 
 const ledgerPath = (): string => statePath('iroh', 'accounts.json');
 
@@ -42,10 +41,22 @@ export function accountDevices({ accounts }: Ledger): NodeId[] {
   return accounts.flatMap(({ devices }) => Object.keys(devices));
 }
 
-function findAccount({ accounts }: Ledger, key: string, { nodeIds }: DeviceList): AccountRecord | undefined {
-  const shared = ({ devices }: AccountRecord): number => Object.keys(devices).filter((id) => nodeIds.has(id)).length;
-  const alike = accounts.filter((account) => shared(account) >= SAME_ACCOUNT).sort((a, b) => shared(b) - shared(a));
-  return accounts.find((account) => account.key === key) ?? alike[0];
+/**
+ * The account that a new credential belongs to, if it is one seen before. Its first list comes before any bridge has
+ * registered under it, so a bridge of ours in that list shows that we have been there. One other device in common is
+ * not enough, since it can have moved.
+ */
+async function recogniseAccount({ accounts }: Ledger, { nodeIds }: DeviceList): Promise<AccountRecord | undefined> {
+  const own = await (await import('../tickets/identity.ts')).ownNodeIds();
+  const shared = ({ devices }: AccountRecord): NodeId[] => Object.keys(devices).filter((id) => nodeIds.has(id));
+  const alike = accounts.filter(
+    (account) => shared(account).length > 1 || shared(account).some((id) => own.includes(id)),
+  );
+  // Our bridges register with every account, so between several only the other devices can tell.
+  const isTelling = (id: NodeId): boolean =>
+    !own.includes(id) && alike.filter(({ devices }) => id in devices).length === 1;
+  const certain = alike.length > 1 ? alike.filter((account) => shared(account).some(isTelling)) : alike;
+  return certain.length === 1 ? certain[0] : undefined;
 }
 
 /** The devices that the list shows to be revoked, and the ledger to store if it has changed. */
@@ -53,7 +64,8 @@ export async function compareWithLedger(list: DeviceList): Promise<{ gone: NodeI
   const { createHash } = await import('node:crypto');
   const key = createHash('sha256').update(`${list.credential.backend} ${list.credential.token}`).digest('hex');
   const ledger = readLedger();
-  const account = findAccount(ledger, key, list);
+  const known = ledger.accounts.find(({ keys }) => keys.includes(key));
+  const account = known ?? (await recogniseAccount(ledger, list));
   const devices = { ...account?.devices };
   // Another bridge may have seen a device that enrolled after this list was asked for.
   const isNewerThanList = (firstSeen: number): boolean => firstSeen > list.requestedAt && firstSeen <= Date.now();
@@ -61,12 +73,15 @@ export async function compareWithLedger(list: DeviceList): Promise<{ gone: NodeI
     list.nodeIds.has(id) || isNewerThanList(firstSeen) ? [] : id,
   );
   const added = [...list.nodeIds].filter((id) => !(id in devices));
-  if (account?.key === key && gone.length + added.length === 0) return { gone, updated: undefined };
+  if (known && gone.length + added.length === 0) return { gone, updated: undefined };
 
   for (const id of gone) delete devices[id];
   for (const id of added) devices[id] = Date.now();
   const updated: Ledger = {
-    accounts: [{ key, devices }, ...ledger.accounts.filter((other) => other !== account)].slice(0, KEPT_ACCOUNTS),
+    accounts: [
+      { keys: known?.keys ?? [key, ...(account?.keys ?? [])].slice(0, KEPT_KEYS), devices },
+      ...ledger.accounts.filter((other) => other !== account),
+    ].slice(0, KEPT_ACCOUNTS),
     revoked: [...gone, ...ledger.revoked.filter((id) => !list.nodeIds.has(id))].slice(0, KEPT_REVOCATIONS),
   };
   return { gone, updated };

@@ -35,7 +35,10 @@ export class ListFile {
     this.content = content;
     const lines = parseAllowlist(new TextDecoder().decode(content));
     this.grants = new Map();
-    for (const grant of grantsOf(lines)) this.grants.set(grant.nodeId, [...this.lookUp(grant.nodeId), grant]);
+    // A broken line grants no bridge, rather than leaving its device to the account.
+    const broken = lines.flatMap(({ about }) => (about ? { nodeId: about, only: [] } : []));
+    for (const grant of [...grantsOf(lines), ...broken])
+      this.grants.set(grant.nodeId, [...this.lookUp(grant.nodeId), grant]);
     return describeProblems(lines).map((problem) => `${this.path}: ${problem}`);
   }
 

@@ -12,6 +12,8 @@ export type Decision = 'everywhere' | 'here' | 'no';
 export type AskOwner = (nodeId: NodeId, signal: AbortSignal) => Promise<Decision | undefined>;
 export type PairingEvent = { type: 'paired'; nodeId: NodeId } | { type: 'problem'; problem: string };
 
+const isUnknown = (verdict: Verdict): boolean => !verdict.allowed && verdict.reason === UNKNOWN;
+
 /** Trust, with a second chance for unknown devices: they are noted, and the owner is asked if they are there. */
 export class Pairing {
   private readonly knocks: KnockRecorder;
@@ -32,7 +34,7 @@ export class Pairing {
   async admit(nodeId: NodeId): Promise<Verdict> {
     const arrivedAt = performance.now();
     const verdict = await this.trust.admit(nodeId);
-    if (verdict.allowed || verdict.reason !== UNKNOWN) return verdict;
+    if (!isUnknown(verdict)) return verdict;
     this.knocks.note(nodeId);
     if (!this.askOwner || this.declined.has(nodeId) || this.held >= limits.pairing.held) return verdict;
     this.held++;
@@ -44,8 +46,8 @@ export class Pairing {
   private queue(nodeId: NodeId, time: number): Promise<void> {
     const over = new AbortController();
     const deadline = setTimeout(() => over.abort(), time);
-    // `iroh allow` in another terminal answers the question too.
-    const poll = setInterval(() => this.trust.check(nodeId).allowed && over.abort(), limits.session.trustCheck);
+    // `iroh allow` or `iroh revoke` in another terminal answers the question too.
+    const poll = setInterval(() => isUnknown(this.trust.check(nodeId)) || over.abort(), limits.session.trustCheck);
     this.lastQuestion = this.lastQuestion.then(() => this.ask(nodeId, over.signal));
     const question = unlessAborted(over.signal, this.lastQuestion).finally(() => {
       clearTimeout(deadline);

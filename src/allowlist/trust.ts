@@ -55,10 +55,10 @@ export class Trust {
 
   /** The answer for a new connection, for which the account's list is brought up to date if it has a say. */
   async admit(nodeId: NodeId): Promise<Verdict> {
-    const { allowed } = this.check(nodeId);
-    // An unknown device may have enrolled this very moment, so no earlier list will do.
-    const refreshed = this.account.refresh(allowed ? limits.account.betweenRequests : 0);
+    this.reload();
     const isByHandAlone = allowlist.lookUp(nodeId).length > 0 && !accountDevices(this.ledger).includes(nodeId);
+    // The device may have enrolled or been revoked this very moment, so no earlier list will do.
+    const refreshed = this.account.refresh(0);
     if (!isByHandAlone) await within(limits.account.admission, refreshed);
     return this.check(nodeId);
   }
@@ -77,8 +77,9 @@ export class Trust {
     const valid = here.find((grant) => !isExpired(grant));
     if (valid) return { allowed: true, label: valid.label };
     if (grants.length > 0) return refusal(here.length > 0 ? 'access expired' : ELSEWHERE_ONLY);
-    if (revokedList.lookUp(nodeId).length > 0 || this.ledger.revoked.includes(nodeId)) return refusal('revoked');
-    return this.account.trusts(nodeId) ? { allowed: true, label: undefined } : refusal(UNKNOWN);
+    if (revokedList.lookUp(nodeId).length > 0) return refusal('revoked');
+    if (this.account.trusts(nodeId)) return { allowed: true, label: undefined };
+    return refusal(this.ledger.revoked.includes(nodeId) ? 'revoked' : UNKNOWN);
   }
 
   /** Calls back once if the device stops being allowed. Returns a function that ends the watch. */
@@ -100,10 +101,12 @@ export class Trust {
     void this.account.refresh(this.watchers.size > 0 ? limits.account.poll : limits.account.idlePoll);
     for (const watcher of this.watchers) {
       const verdict = this.judge(watcher.nodeId);
+      // A new sign-in may be to the same account, and its first list is seconds away.
+      if (!verdict.allowed && verdict.reason === UNKNOWN && this.account.status.state === 'connecting') continue;
       // An editor that saves in place leaves the file empty for an instant, so one failed check is forgiven.
       if (!verdict.allowed && watcher.wasRefused) {
         this.watchers.delete(watcher);
-        watcher.onLost(verdict.reason === UNKNOWN ? 'revoked' : verdict.reason);
+        watcher.onLost(verdict.reason === UNKNOWN ? 'no longer allowed' : verdict.reason);
       }
       watcher.wasRefused = !verdict.allowed;
     }

@@ -95,7 +95,7 @@ export const limits = {
     betweenWrites: SECOND,
   },
   audit: { fileSize: 5 * MiB, files: 4, delay: 50, readSize: 256 * KiB, followPoll: 200 },
-  control: { status: 2 * SECOND, stop: 15 * SECOND, serviceManager: 2 * MINUTE },
+  control: { status: 2 * SECOND, refresh: 6 * SECOND, stop: 15 * SECOND, serviceManager: 2 * MINUTE },
   doctor: { relay: 5 * SECOND, reply: 30 * SECOND, pages: 100 },
   lock: { patience: 30 * SECOND },
   log: { buffered: 4 * MiB },

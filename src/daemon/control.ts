@@ -33,19 +33,33 @@ export function bridgeLockName(transport: Transport, name: string): string {
   return `bridge-${transport}-${name}`;
 }
 
-export function answerControlRequests(lock: Lock, status: () => BridgeStatus, stop: () => void): void {
+export interface Controls {
+  status(): BridgeStatus;
+  /** Asks the account's backend anew. */
+  refresh(): Promise<void>;
+  stop(): void;
+}
+
+export interface Answer {
+  name: string;
+  /** Missing from a bridge that hangs or is still starting. After "stop", it is there only once the bridge has ended. */
+  status: BridgeStatus | undefined;
+}
+
+export function answerControlRequests(lock: Lock, controls: Controls): void {
   lock.onConnection((socket) => {
     socket.setTimeout(limits.control.stop, () => socket.destroy());
-    socket.once('data', (request) => {
-      socket.write(`${JSON.stringify(status())}\n`);
-      if (request.toString().trim() === 'stop') stop();
+    socket.once('data', async (data) => {
+      const request = data.toString().trim();
+      if (request === 'refresh') await controls.refresh();
+      socket.write(`${JSON.stringify(controls.status())}\n`);
+      if (request === 'stop') controls.stop();
       else socket.end();
     });
   });
 }
 
-/** `undefined` from a bridge that is still starting, has just stopped, or hangs. */
-async function ask(socket: Socket, request: 'status' | 'stop'): Promise<BridgeStatus | undefined> {
+async function ask(socket: Socket, request: keyof Controls): Promise<BridgeStatus | undefined> {
   socket.write(`${request}\n`);
   try {
     const chunks = await within(limits.control[request], socket.toArray());
@@ -57,13 +71,17 @@ async function ask(socket: Socket, request: 'status' | 'stop'): Promise<BridgeSt
   }
 }
 
-export async function runningBridges(): Promise<BridgeStatus[]> {
-  const answers = await Promise.all((await connectToHolders('bridge-')).map((socket) => ask(socket, 'status')));
-  return answers.filter((status) => status !== undefined).sort((a, b) => a.name.localeCompare(b.name));
+/** Puts the request to every bridge, or to those of one name. */
+export async function askBridges(request: keyof Controls, only?: string): Promise<Answer[]> {
+  const answers = (await connectToHolders('bridge-')).map(async ({ name: lockName, socket }) => {
+    const name = lockName.replace(/^bridge-[a-z]+-/, '');
+    if (name === (only ?? name)) return [{ name, status: await ask(socket, request) }];
+    socket.destroy();
+    return [];
+  });
+  return (await Promise.all(answers)).flat().sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-/** Whether the bridge has ended, its processes with it. */
-export async function stopBridge({ transport, name }: BridgeInfo): Promise<boolean> {
-  const sockets = await connectToHolders(`${bridgeLockName(transport, name)}.`);
-  return (await Promise.all(sockets.map((socket) => ask(socket, 'stop')))).every(Boolean);
+export async function runningBridges(): Promise<BridgeStatus[]> {
+  return (await askBridges('status')).flatMap(({ status }) => status ?? []);
 }

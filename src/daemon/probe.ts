@@ -74,7 +74,7 @@ export class Probe {
     for (let pages = 0; pages === 0 || (cursor && pages < limits.doctor.pages); pages++) {
       const page = await this.request('tools/list', { ...params, cursor });
       if (!Array.isArray(page?.tools)) return undefined;
-      names.push(...page.tools.map(({ name }) => name));
+      names.push(...page.tools.map((tool) => `${tool?.name}`));
       cursor = page.nextCursor;
     }
     return names;

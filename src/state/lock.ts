@@ -128,7 +128,10 @@ export async function withLock<T>(name: string, work: () => T | Promise<T>): Pro
 }
 
 /** A connection to each live holder of a lock whose name starts with the prefix. */
-export async function connectToHolders(prefix: string): Promise<Socket[]> {
-  const owners = await Promise.all(claimFiles(prefix).map(reach));
-  return owners.filter((owner) => typeof owner !== 'string');
+export async function connectToHolders(prefix: string): Promise<{ name: string; socket: Socket }[]> {
+  const holders = claimFiles(prefix).map(async (file) => {
+    const socket = await reach(file);
+    return typeof socket === 'string' ? [] : [{ name: file.replace(/\.\w+$/, ''), socket }];
+  });
+  return (await Promise.all(holders)).flat();
 }

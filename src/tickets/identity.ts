@@ -29,3 +29,11 @@ export async function loadIdentity(name: string): Promise<Identity> {
 export function otherIdentityNames(): string[] {
   return readdirSync(statePath('iroh')).flatMap((file) => /^identity-([\w-]+)$/.exec(file)?.[1] ?? []);
 }
+
+export async function ownNodeIds(): Promise<NodeId[]> {
+  const identities = [
+    await loadIdentity(MACHINE_IDENTITY),
+    ...(await Promise.all(otherIdentityNames().map(loadIdentity))),
+  ];
+  return identities.map(({ nodeId }) => nodeId);
+}

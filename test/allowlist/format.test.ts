@@ -58,5 +58,5 @@ test.each([
   'expires=2030-02-31',
   'expires=1',
 ])('a mistyped restriction, %j, grants nothing', (rest) => {
-  expect(parseLine(`${ID} ${rest}`)).toEqual({ text: `${ID} ${rest}`, problem: expect.any(String) });
+  expect(parseLine(`${ID} ${rest}`)).toEqual({ text: `${ID} ${rest}`, about: ID, problem: expect.any(String) });
 });

@@ -83,7 +83,6 @@ test.each(['the same sign-in', 'a new sign-in'])(
   'a revocation while the bridge was off holds, under %s',
   async (how) => {
     const { machine, backend, phone, devices, signIn, start } = await signedIn();
-    devices.add(new Device().id);
     await machine.json('iroh', 'allow', phone.id);
     devices.delete(phone.id);
     if (how === 'a new sign-in') {
@@ -145,6 +144,28 @@ test('`iroh revoke` and --only beat the account, across restarts', async () => {
   expect([await phone.refusal(address), await guest.refusal(address)]).toEqual(
     Array(2).fill(expect.stringMatching(REFUSED)),
   );
+});
+
+test('a device revoked a moment after its last connection is not admitted, and a broken line admits nobody', async () => {
+  const { machine, phone, devices, start } = await signedIn();
+  const guest = new Device();
+  devices.add(guest.id);
+  allow(machine, `${guest.id} only=docs expires=tomorrow`);
+  const bridge = await start();
+  await gets(phone, bridge);
+  devices.delete(phone.id);
+  await expect(gets(phone, bridge)).rejects.toThrow('revoked');
+  await expect(gets(guest, bridge)).rejects.toThrow('not allowed');
+});
+
+test('an allow from a shell without the credential has the bridge catch up first', async () => {
+  const { machine, backend, phone, devices, start } = await signedIn();
+  await machine.run(['logout']);
+  const bridge = await start(undefined, { THUNDERBOLT_TOKEN: 'token-a', THUNDERBOLT_CLOUD_URL: backend.url });
+  devices.delete(phone.id);
+  await machine.json('iroh', 'allow', phone.id);
+  await new Device().refusal(bridge.address);
+  expect(await gets(phone, bridge)).toBe('in');
 });
 
 test('an answer that is no list revokes nobody', async () => {

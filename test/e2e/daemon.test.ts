@@ -43,6 +43,14 @@ test('status shows each bridge and session, without secrets, and stop ends them'
   expect(await machine.json('stop')).toEqual({ stopped: ['acp'] });
 });
 
+test('a bridge that hangs is not taken for gone', async () => {
+  const { machine, process } = await startBridge();
+  process.child.kill('SIGSTOP');
+  const { stderr } = await machine.run(['status']);
+  process.child.kill('SIGCONT');
+  expect(stderr).toMatch('"mcp" is there, but does not answer');
+});
+
 test('what a killed bridge left behind does no harm', async () => {
   const { machine, process } = await startBridge();
   await process.stop('SIGKILL');

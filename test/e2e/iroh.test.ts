@@ -43,7 +43,7 @@ test('a stranger starts no process, and is let in once allowed', async () => {
 
 test.each([
   ['revoke', (machine, id) => machine.json('iroh', 'revoke', id.slice(0, 8)), 'revoked'],
-  ['an edit by hand', (machine, id) => edit(machine, (text) => text.replace(id, `# ${id}`)), 'revoked'],
+  ['an edit by hand', (machine, id) => edit(machine, (text) => text.replace(id, `# ${id}`)), 'no longer allowed'],
   ['an expiry', (machine, id) => machine.json('iroh', 'allow', id, '--expires', '1s'), 'access expired'],
   [
     'a narrower grant',

@@ -4,7 +4,7 @@ import { HubMachine } from '../support/hub.ts';
 // These download their servers from inside the sandbox, which takes working DNS and TLS there.
 test.each([
   ['npx', '-y', '@modelcontextprotocol/server-filesystem', '.'],
-  ['uvx', '--native-tls', 'mcp-server-time'],
+  ['uvx', 'mcp-server-time'],
 ])('a sandboxed %s server starts, and starts again from its cache without a network', async (...command) => {
   const machine = new HubMachine();
   for (const name of ['SSL_CERT_FILE', 'NODE_EXTRA_CA_CERTS', 'HTTPS_PROXY'])

@@ -62,11 +62,11 @@ export async function bridge(
     command: maskCommand(command),
   };
   let running: RunningBridge | undefined;
-  answerControlRequests(
-    door.lock,
-    () => ({ ...info, ...door.status(), sessions: running?.bridge.liveSessions() ?? [] }),
-    () => stopped.resolve('stop'),
-  );
+  answerControlRequests(door.lock, {
+    status: () => ({ ...info, ...door.status(), sessions: running?.bridge.liveSessions() ?? [] }),
+    refresh: async () => door.refreshAccount?.(),
+    stop: () => stopped.resolve('stop'),
+  });
   await door.announce(info);
 
   const [{ runBridge }, { createLog }] = await Promise.all([import('../../daemon/run-bridge.ts'), import('../log.ts')]);

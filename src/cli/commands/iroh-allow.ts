@@ -1,12 +1,12 @@
-import { fetchDeviceList } from '../../account/backend.ts';
-import { readCredential } from '../../account/credential.ts';
-import { allowDevice, applyDeviceList } from '../../allowlist/edit.ts';
+import { allowDevice } from '../../allowlist/edit.ts';
 import { findDevice } from '../../allowlist/find-device.ts';
+import { accountDevices, readLedger } from '../../allowlist/ledger.ts';
 import { readKnocks } from '../../allowlist/pending.ts';
-import { errorMessage, UserError } from '../../base/errors.ts';
+import { UserError } from '../../base/errors.ts';
 import { hasPrefix, type NodeId, tidyPasted, tryParseNodeId } from '../../tickets/node-id.ts';
 import { parsePeer } from '../../tickets/ticket.ts';
 import { audit } from '../audit.ts';
+import { catchUpWithAccount } from '../catch-up.ts';
 import { describeDevice, describeExpiry, describeScope, grantToJson } from '../grants.ts';
 import { note, print, printJson } from '../terminal.ts';
 
@@ -42,17 +42,6 @@ async function identify(pasted: string): Promise<NodeId> {
   throw new UserError('Not confirmed.', 'Nothing was changed.');
 }
 
-/** Earlier revocations are settled first, so that this grant outlasts them and a later one is noticed. */
-async function catchUpWithAccount(): Promise<void> {
-  try {
-    const credential = readCredential();
-    const gone = credential ? await applyDeviceList(await fetchDeviceList(credential)) : [];
-    await audit(...gone.map((nodeId) => ({ event: 'revoked' as const, nodeId, reason: 'in the app' })));
-  } catch (error) {
-    note(`warning: ${errorMessage(error)}`);
-  }
-}
-
 export async function irohAllow(
   pasted: string,
   { label, only, all: everywhere, expires, json }: AllowFlags,
@@ -61,7 +50,12 @@ export async function irohAllow(
     throw new UserError('That label is too long.', `Keep it to ${LONGEST_LABEL} characters.`);
   }
   const nodeId = await identify(pasted);
-  await catchUpWithAccount();
+  // Earlier revocations are settled first, so that this grant outlasts them and a later one is noticed.
+  if (!(await catchUpWithAccount()) && accountDevices(readLedger()).includes(nodeId)) {
+    note(
+      'warning: Its account could not be asked. If it was revoked in the app, allow it again once a bridge has seen that.',
+    );
+  }
   const grant = await allowDevice({
     nodeId,
     label: label?.trim(),

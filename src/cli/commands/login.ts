@@ -1,6 +1,7 @@
 import { configuredBackend, deleteSignIn, saveSignIn } from '../../account/credential.ts';
 import { awaitToken, requestGrant } from '../../account/sign-in.ts';
 import { printable } from '../../base/text.ts';
+import { catchUpWithAccount } from '../catch-up.ts';
 import { note, paint, print, printJson, qrCode } from '../terminal.ts';
 
 function noteOverride(): void {
@@ -20,13 +21,16 @@ export async function login({ json }: { json?: boolean }): Promise<void> {
       '',
       ...(await qrCode(link)),
     );
-  await saveSignIn(await awaitToken(backend, grant), backend);
+  const token = await awaitToken(backend, grant);
+  await catchUpWithAccount();
+  await saveSignIn(token, backend);
   if (json) printJson({ event: 'signed-in', backend });
   else print("Signed in. iroh bridges on this machine now admit your account's devices.");
   noteOverride();
 }
 
-export function logout(): void {
+export async function logout(): Promise<void> {
+  await catchUpWithAccount();
   print(deleteSignIn() ? 'Signed out. Devices allowed by hand stay allowed.' : 'This machine was not signed in.');
   noteOverride();
 }

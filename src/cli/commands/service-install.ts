@@ -1,9 +1,16 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
+import { PROVIDERS } from '../../acp-serve/models/providers.ts';
+import { OAUTH_VARIABLE } from '../../acp-serve/models/settings.ts';
 import { UserError } from '../../base/errors.ts';
 import { runningBridges } from '../../daemon/control.ts';
-import { SERVICE_VARIABLE, saveVariables, serviceTokenPath } from '../../daemon/service/private-settings.ts';
+import {
+  SERVICE_VARIABLE,
+  saveVariables,
+  serviceTokenPath,
+  storedVariables,
+} from '../../daemon/service/private-settings.ts';
 import { writePrivate } from '../../state/files.ts';
 import { stateFolder } from '../../state/paths.ts';
 import type { Protocol } from '../../transports/channel.ts';
@@ -24,6 +31,9 @@ interface InstallFlags {
 
 /** Passed on if they are set, but kept out of the service's file. Proxy URLs can hold passwords. */
 const PRIVATE = /^(?:THUNDERBOLT_(?:TOKEN|\w+_KEY)|(?:https?|no)_proxy)$/i;
+const MODEL_KEYS = new RegExp(
+  `^(?:${[OAUTH_VARIABLE, ...Object.values(PROVIDERS).map(({ keyVariable }) => keyVariable)].join('|')})$`,
+);
 const PLAIN =
   /^(?:PATH|LANG|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|THUNDERBOLT_(?:CLOUD_URL|APP_URL|APP_ORIGIN|IROH_RELAY_URL))$/;
 
@@ -58,7 +68,13 @@ export async function serviceInstall(program: Command, words: readonly string[],
   const manager = findManager(options.format);
   const { protocol, flags, rest } = await readBridgeLine(program, words);
   const name = flags.name ?? protocol;
-  const variables = { ...variablesMatching(PRIVATE), ...readVariables(options.env) };
+  const runsOurAgent = rest.join(' ').includes(' acp serve');
+  const variables = {
+    ...storedVariables(name),
+    ...variablesMatching(PRIVATE),
+    ...(runsOurAgent && variablesMatching(MODEL_KEYS)),
+    ...readVariables(options.env),
+  };
   // Nobody would see a URL that changed at each start.
   const tokenFile = flags.transport === 'wss' ? resolve(flags.tokenFile ?? serviceTokenPath(name)) : undefined;
   const content = manager.render({
@@ -91,6 +107,8 @@ export async function serviceInstall(program: Command, words: readonly string[],
   await manager.start(name, file);
   print(
     `The bridge "${name}" is started, and will be at each login.`,
-    url ? `Its URL is ${url}` : `\`thunderbolt iroh pair --name ${name}\` shows its ticket.`,
+    url
+      ? `Its URL is ${url}${flags.port === 0 ? ', with the port that `thunderbolt status` shows' : ''}`
+      : `\`thunderbolt iroh pair --name ${name}\` shows its ticket.`,
   );
 }

@@ -1,9 +1,9 @@
 import { printable, shellWords } from '../../base/text.ts';
 import { formatDuration, formatSize } from '../../base/units.ts';
 import type { SessionStatus } from '../../bridge/events.ts';
-import { type BridgeStatus, runningBridges } from '../../daemon/control.ts';
+import { askBridges, type BridgeStatus } from '../../daemon/control.ts';
 import { shortId } from '../../tickets/node-id.ts';
-import { field, paint, print, printJson, table } from '../terminal.ts';
+import { field, note, paint, print, printJson, table } from '../terminal.ts';
 
 function sessionRow({ label, nodeId, path, rttMs, bytesIn, bytesOut, startedAt }: SessionStatus): string[] {
   return [
@@ -32,8 +32,11 @@ function describe({ name, protocol, transport, pid, address, command, iroh, acco
 }
 
 export async function status({ json, check }: { json?: boolean; check?: boolean }): Promise<void> {
-  const bridges = await runningBridges();
+  const answers = await askBridges('status');
+  const bridges = answers.flatMap(({ status }) => status ?? []);
+  for (const { name, status } of answers)
+    if (!status) note(`warning: The bridge "${name}" is there, but does not answer.`);
   if (json) printJson(bridges);
-  else print(bridges.map(describe).join('\n\n') || 'No bridge is running.');
+  else print(bridges.map(describe).join('\n\n') || `No bridge ${answers.length > 0 ? 'answers' : 'is running'}.`);
   if (check && bridges.length === 0) process.exitCode = 1;
 }

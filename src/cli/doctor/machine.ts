@@ -6,16 +6,18 @@ import { listModels } from '../../acp-serve/models/list.ts';
 import { chooseModel, requireComplete } from '../../acp-serve/models/settings.ts';
 import { readLedger } from '../../allowlist/ledger.ts';
 import { allowlist, revokedList } from '../../allowlist/list-file.ts';
+import { readKnocks } from '../../allowlist/pending.ts';
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import { plural, shellWords } from '../../base/text.ts';
 import { within } from '../../base/wait.ts';
 import { probeBubblewrap } from '../../child/sandbox/bubblewrap.ts';
+import { runningBridges } from '../../daemon/control.ts';
 import { readConfig } from '../../state/config.ts';
 import { withLock } from '../../state/lock.ts';
 import { stateFolder, statePath } from '../../state/paths.ts';
 import { iroh } from '../../tickets/binding.ts';
-import { loadIdentity, MACHINE_IDENTITY, otherIdentityNames } from '../../tickets/identity.ts';
+import { ownNodeIds } from '../../tickets/identity.ts';
 import { bindEndpoint, closeEndpoint, type Relay } from '../../transports/iroh/endpoint.ts';
 import type { Check } from './finding.ts';
 
@@ -34,9 +36,9 @@ function openToOthers(): string[] {
 }
 
 const checkState: Check = async () => {
-  await withLock('doctor', () => loadIdentity(MACHINE_IDENTITY));
-  await Promise.all(otherIdentityNames().map(loadIdentity));
+  await withLock('doctor', ownNodeIds);
   readLedger();
+  readKnocks();
   const [open] = openToOthers();
   if (open)
     throw new UserError(
@@ -65,6 +67,10 @@ async function checkRelay(relay: Relay): ReturnType<Check> {
 }
 
 const checkAccount: Check = async () => {
+  for (const { name, account } of await runningBridges()) {
+    if (account && ['revoked', 'full', 'rejected'].includes(account.state))
+      throw new UserError(`Bridge "${name}":`, account.detail);
+  }
   const credential = readCredential();
   if (!credential) return { note: "Not signed in. `thunderbolt login` admits your account's devices." };
   return `Signed in at ${credential.backend}, with ${plural((await fetchDeviceList(credential)).nodeIds.size, 'device')}.`;

@@ -10,6 +10,7 @@ export interface Door {
   name: string;
   lock: Lock;
   gate?: Gate;
+  refreshAccount?(): Promise<void>;
   status(): Pick<BridgeStatus, 'address' | 'iroh' | 'account'>;
   /** Prints the address now if it is known, and otherwise when it is. */
   announce(info: BridgeInfo): Promise<void>;

@@ -55,6 +55,7 @@ export async function open(protocol: Protocol, flags: BridgeFlags, context: Door
     name,
     lock,
     gate: { admit: pairing.admit.bind(pairing), check: trust.check.bind(trust), watch: trust.watch.bind(trust) },
+    refreshAccount: () => trust.account.refresh(0),
     status: () => ({ address: host.address().ticket, iroh: host.address(), account: trust.account.status }),
     announce: (info) => within(limits.iroh.nearbyRelay, announce(info)).then(() => trust.start()),
     close: () => closeEndpoint(host.endpoint),

@@ -10,6 +10,10 @@ export const SERVICE_VARIABLE = 'THUNDERBOLT_SERVICE';
 const variablesPath = (name: string): string => statePath('services', `${name}.json`);
 export const serviceTokenPath = (name: string): string => statePath('services', `${name}.token`);
 
+export function storedVariables(name: string): Record<string, string> {
+  return readJson(variablesPath(name), { variables: {} }, 'Delete it, and install the service again.').variables;
+}
+
 export function saveVariables(name: string, variables: Record<string, string>): Promise<void> {
   return writeJson(variablesPath(name), { variables });
 }
@@ -23,6 +27,6 @@ export function enterService(): boolean {
   const name = process.env[SERVICE_VARIABLE];
   if (!name) return false;
   delete process.env[SERVICE_VARIABLE];
-  Object.assign(process.env, readJson(variablesPath(name), { variables: {} }, 'Install the service again.').variables);
+  Object.assign(process.env, storedVariables(name));
   return true;
 }

@@ -108,7 +108,7 @@ function convert(name: unknown, server: unknown, directory: string): Candidate {
   const tools = take('tools', 'includeTools', 'enabled_tools');
   const rules: Table = isTable(tools) ? tools : { allow: tools };
   const cwd = expand(take('cwd'));
-  const enabled = take('enabled');
+  const [enabled, timeout] = [take('enabled'), take('timeout_seconds', 'tool_timeout_sec')];
   const entry = withoutBlanks({
     name: typeof name === 'string' ? name.normalize().trim() : name,
     ...splitCommand(expand(take('command')) || undefined, expand(take('args'))),
@@ -125,7 +125,7 @@ function convert(name: unknown, server: unknown, directory: string): Candidate {
       Array.isArray(tools) && tools.length === 0
         ? ['*']
         : (take('disabledTools', 'excludeTools', 'disabled_tools') ?? rules.deny),
-    timeout: take('timeout_seconds', 'tool_timeout_sec'),
+    timeout: timeout === undefined ? undefined : Number(timeout),
     disabled: take('disabled') || (typeof enabled === 'boolean' ? !enabled : enabled) || undefined,
   });
   const strangeRules = Object.keys(rules).filter((key) => !['allow', 'ask', 'deny'].includes(key));

@@ -16,7 +16,7 @@ export const entrySchema = z
   .strictObject({
     name: z
       .string()
-      .regex(/^[^\p{C},\s-][^\p{C},]{0,99}$/u, 'must be 1 to 100 characters, without commas or a leading "-"'),
+      .regex(/^[^\p{Cc},\s-][^\p{Cc},]{0,99}$/u, 'must be 1 to 100 characters, without commas or a leading "-"'),
     command: text.min(1).optional(),
     args: z.array(text).optional(),
     env: z.record(z.string().regex(/^[^=\0\s]+$/, 'is not a variable name'), text).optional(),

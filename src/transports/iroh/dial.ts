@@ -85,6 +85,7 @@ export async function dialIroh(options: DialOptions): Promise<Channel> {
     return open(throwaway, delegated, signDelegation(device, throwaway.id().toString(), peer.nodeId), maxMessage);
   }
   const speaksOther = await connect(throwaway, peer, delegatedAlpn(other));
+  speaksOther?.close(0n, []);
   await closeEndpoint(throwaway);
   if (speaksOther) throw new WrongProtocolError(other);
 
