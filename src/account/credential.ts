@@ -1,7 +1,6 @@
-import { rmSync } from 'node:fs';
 import { UserError } from '../base/errors.ts';
 import { isLoopback } from '../base/http.ts';
-import { readText, stateError, writePrivate } from '../state/files.ts';
+import { readText, removeTree, writePrivate } from '../state/files.ts';
 import { statePath } from '../state/paths.ts';
 
 /** A token, with the one backend that it may be sent to. */
@@ -61,10 +60,6 @@ export function saveSignIn(token: string, backend: string): Promise<void> {
 /** Whether there was one. */
 export function deleteSignIn(): boolean {
   const existed = readText(authPath()) !== undefined;
-  try {
-    rmSync(authPath(), { force: true });
-  } catch (error) {
-    throw stateError('write', authPath(), error);
-  }
+  removeTree(authPath());
   return existed;
 }

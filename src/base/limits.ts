@@ -16,6 +16,8 @@ export const limits = {
   },
   session: {
     count: 32,
+    /** How long a client waits for a place to fall free. */
+    placeGrace: 100,
     unanswered: 100_000,
     /** How long replies are awaited after the client's end of input. */
     lastReplies: 10 * MINUTE,

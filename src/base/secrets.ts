@@ -48,6 +48,10 @@ export function secretsOf(command: readonly string[], environment: NodeJS.Proces
 
 /** Masks the given secrets in text. Very short ones are left, since they would match ordinary words. */
 export function createRedactor(secrets: readonly string[]): (text: string) => string {
-  const longestFirst = secrets.filter(({ length }) => length >= SHORTEST_HIDDEN).sort((a, b) => b.length - a.length);
+  // Logs go line by line, and often as JSON.
+  const forms = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), ...secret.split(/\r?\n/)]);
+  const longestFirst = [...new Set(forms)]
+    .filter(({ length }) => length >= SHORTEST_HIDDEN)
+    .sort((a, b) => b.length - a.length);
   return (text) => hide(text, longestFirst);
 }

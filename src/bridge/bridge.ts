@@ -1,4 +1,6 @@
 import type { Trust } from '../allowlist/trust.ts';
+import { limits } from '../base/limits.ts';
+import { delay } from '../base/wait.ts';
 import { type Child, type ChildOptions, startChild } from '../child/child.ts';
 import type { Message } from '../messages/reader.ts';
 import { type Arrival, BUSY, type Channel, type Ending, type Protocol } from '../transports/channel.ts';
@@ -51,8 +53,8 @@ export class Bridge {
     }
     const channel = await arrival.accept();
     if (!channel) return;
-    // Someone who reconnects at once waits for the old process rather than being turned away.
-    while (this.isFull && this.closing.size > 0) await Promise.race([...this.closing].map(({ closed }) => closed));
+    for (let hasWaited = false; this.isFull && (!hasWaited || this.closing.size > 0); hasWaited = true)
+      await this.awaitPlace();
     if (this.isStopping) return arrival.refuse(SHUTDOWN);
     if (this.isFull) return this.refuse(arrival, BUSY);
     // The waits above can be long, and the device may have been revoked meanwhile.
@@ -74,6 +76,13 @@ export class Bridge {
 
   private get isFull(): boolean {
     return this.sessions.size >= this.options.maxSessions;
+  }
+
+  /** Someone who reconnects at once can arrive before the news that they left, and then waits for the old process. */
+  private awaitPlace(): Promise<unknown> {
+    return this.closing.size > 0
+      ? Promise.race([...this.closing].map(({ closed }) => closed))
+      : delay(limits.session.placeGrace);
   }
 
   private refuse(arrival: Arrival, ending: Ending): void {

@@ -1,10 +1,7 @@
 import { UserError } from '../base/errors.ts';
+import { flushed } from '../base/output.ts';
 import { printable } from '../base/text.ts';
 import { createProgram } from './tree/program.ts';
-
-function flushed(stream: NodeJS.WriteStream): Promise<unknown> | undefined {
-  return stream.writableLength > 0 ? new Promise((resolve) => stream.write('', resolve)) : undefined;
-}
 
 export async function main(argv: readonly string[]): Promise<never> {
   // A reader that leaves early, as `head` does, is no failure of ours.

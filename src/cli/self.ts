@@ -3,5 +3,7 @@ import type { Command } from '../child/command.ts';
 
 /** How to start this very program, whatever is on PATH. */
 export function selfCommand(): Command {
-  return [process.execPath, realpathSync(process.argv[1] ?? '')];
+  const [, script = ''] = process.argv;
+  // The standalone executable has its script inside.
+  return script.startsWith('/$bunfs/') ? [process.execPath] : [process.execPath, realpathSync(script)];
 }

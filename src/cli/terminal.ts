@@ -1,4 +1,5 @@
 import { styleText } from 'node:util';
+import { write } from '../base/output.ts';
 import { printable } from '../base/text.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
@@ -12,7 +13,7 @@ export function paint(style: Style, text: string, stream: NodeJS.WriteStream = p
 }
 
 export function print(...lines: string[]): void {
-  process.stdout.write(`${lines.join('\n')}\n`);
+  void write(process.stdout, `${lines.join('\n')}\n`);
 }
 
 export function printJson(value: unknown): void {

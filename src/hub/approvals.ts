@@ -47,7 +47,7 @@ export class Approvals {
     if (!canBeAsked(this.capabilities)) {
       throw new UserError(
         `${route.item.name} needs the user's approval, and this client cannot ask for it.`,
-        `To allow it, run ${commandToAllow(route)} on the host, and connect again.`,
+        `To allow it, run ${commandToAllow(route)} on the host, and connect again. Tools under no rule are then denied.`,
       );
     }
     const shown = JSON.stringify(input ?? {}, null, 2)

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { Protocol } from '@modelcontextprotocol/sdk/shared/protocol.js';
 import {
   LATEST_PROTOCOL_VERSION,
@@ -7,6 +8,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { version } from '../../package.json';
 import { errorMessage, UserError } from '../base/errors.ts';
+import { unlessAborted } from '../base/wait.ts';
 
 export type Params = Record<string, unknown>;
 export type Message = { method: string; params?: Params | undefined };
@@ -33,6 +35,7 @@ export class RpcError extends Error {
   }
 }
 
+const CONNECTION_CLOSED = -32000;
 export const METHOD_NOT_FOUND = -32601;
 export const INVALID_PARAMS = -32602;
 
@@ -43,17 +46,30 @@ export class TimedOut extends UserError {}
  * the fields and methods that they do not know, which a hub has to pass on.
  */
 export class Peer extends Protocol<Message, Message, Params> {
+  private readonly silenced = new AbortController();
+
   constructor({ onRequest, onNotification }: Handlers) {
     super();
+    setMaxListeners(0, this.silenced.signal);
     // Progress tokens pass through as they are.
     this.removeNotificationHandler('notifications/progress');
     this.fallbackRequestHandler = ({ method, params }, { signal }) => onRequest({ method, params }, signal);
     this.fallbackNotificationHandler = async ({ method, params }) => onNotification({ method, params });
   }
 
+  /** Fails what is being asked of a peer whose input has ended, while our answers can still go out. */
+  stopAsking(): void {
+    this.silenced.abort();
+  }
+
   async ask(request: Message, timeout: number, signal?: AbortSignal): Promise<Params> {
     try {
-      return await this.request(request, ResultSchema, { timeout, signal });
+      const result = await unlessAborted(
+        this.silenced.signal,
+        this.request(request, ResultSchema, { timeout, signal }),
+      );
+      if (!result) throw new RpcError(CONNECTION_CLOSED, 'The other side has left.');
+      return result;
     } catch (error) {
       if (!(error instanceof McpError)) throw error;
       const isOurTimeout = (error.data as Params | undefined)?.timeout === timeout;

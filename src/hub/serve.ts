@@ -65,6 +65,7 @@ export async function serveHub(
   const transport = new StreamTransport(input, output, () => log('A line from the client is not JSON-RPC.'));
   await client.connect(transport);
 
+  void transport.ended.then(() => client.stopAsking());
   const nextTurn = (): Promise<void> => new Promise((resolve) => setImmediate(resolve));
   await Promise.race([
     stopped,

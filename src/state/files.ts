@@ -1,5 +1,5 @@
-import { mkdirSync, readFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { errorCode, errorMessage, UserError } from '../base/errors.ts';
 
 const REMEDIES: Record<string, string> = {
@@ -40,13 +40,30 @@ export function makePrivateFolder(path: string): void {
   }
 }
 
+/** Some programs, Go among them, leave folders in their caches that even the owner cannot empty. */
+function unlock(path: string): void {
+  if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
+  chmodSync(path, 0o700);
+  for (const entry of readdirSync(path, { withFileTypes: true }))
+    if (entry.isDirectory()) unlock(join(path, entry.name));
+}
+
+export function removeTree(path: string): void {
+  try {
+    unlock(path);
+    rmSync(path, { recursive: true, force: true });
+  } catch (error) {
+    throw stateError('write', path, error);
+  }
+}
+
 /** Replaces the file in one step, readable by its owner alone. */
-export async function writePrivate(path: string, content: string): Promise<void> {
+export async function writePrivate(path: string, content: string | Buffer, mode = 0o600): Promise<void> {
   makePrivateFolder(dirname(path));
   const { writeFileSync } = await import('atomically');
   try {
     // The library retries "permission denied" until its timeout, which helps only with Windows' virus scanners.
-    writeFileSync(path, content, { mode: 0o600, timeout: process.platform === 'win32' ? 1000 : 0 });
+    writeFileSync(path, content, { mode, timeout: process.platform === 'win32' ? 1000 : 0 });
   } catch (error) {
     throw stateError('write', path, error);
   }

@@ -21,6 +21,11 @@ const LONGEST_SOCKET_PATH = 103;
 
 const TIE_BREAKS = 5;
 
+const held = new Set<Lock>();
+process.on('exit', () => {
+  for (const lock of held) lock.release();
+});
+
 const runFolder = (): string => statePath('run');
 let runFolderDescriptor: number | undefined;
 
@@ -87,11 +92,11 @@ async function attempt(name: string): Promise<Lock | undefined> {
       answer = listener;
     },
     release: () => {
-      process.off('exit', lock.release);
+      held.delete(lock);
       server.close();
     },
   };
-  process.setMaxListeners(0).on('exit', lock.release);
+  held.add(lock);
   const claims = claimFiles(`${name}.`);
   const rivals = await Promise.all(claims.filter((file) => file !== own).map(isAlive));
   if (claims.includes(own) && !rivals.includes(true)) return lock;

@@ -1,11 +1,10 @@
-import { createRequire } from 'node:module';
 import type * as Iroh from '@number0/iroh';
 import { UserError } from '../base/errors.ts';
 
 /** The native iroh binding, loaded on first use. */
 export function iroh(): typeof Iroh {
   try {
-    return createRequire(import.meta.url)('@number0/iroh');
+    return require('@number0/iroh');
   } catch {
     throw new UserError(
       `The iroh binding does not load on ${process.platform}-${process.arch}.`,

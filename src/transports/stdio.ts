@@ -1,4 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
+import { flushed, write } from '../base/output.ts';
 import { deferred, unlessAborted } from '../base/wait.ts';
 import { toLines } from '../messages/lines.ts';
 import { readLines } from '../messages/reader.ts';
@@ -8,14 +9,14 @@ const ROOM_NOW = Promise.resolve();
 
 export function sendLines(output: Writable, messages: readonly Buffer[]): Promise<void> {
   if (!output.writable) return ROOM_NOW;
-  const written = deferred();
-  const lines = toLines(messages);
-  const last = lines.pop();
-  output.cork();
-  for (const line of lines) output.write(line);
-  output.write(last, () => written.resolve());
-  output.uncork();
-  return output.writableLength < output.writableHighWaterMark ? ROOM_NOW : written.promise;
+  let written = ROOM_NOW;
+  let size = 0;
+  for (const line of toLines(messages)) {
+    written = write(output, line);
+    size += line.length;
+  }
+  // Under Bun, stdout always claims to have room.
+  return size < output.writableHighWaterMark && !output.writableNeedDrain ? ROOM_NOW : written;
 }
 
 /** This process's own standard input and output. */
@@ -26,6 +27,6 @@ export function stdioChannel(input: Readable, output: Writable, maxMessage: numb
     messages: readLines(input, maxMessage),
     ended: ended.promise,
     send: (messages) => sendLines(output, messages),
-    close: (_ending, giveUp) => unlessAborted(giveUp, new Promise((flushed) => output.write('', () => flushed()))),
+    close: (_ending, giveUp) => unlessAborted(giveUp, flushed(output)),
   };
 }

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { putFiles } from '../support/agent.ts';
 import { HubMachine, TOOLBOX } from '../support/hub.ts';
+import { scratchFolder } from '../support/machine.ts';
 
 const registry = (machine: HubMachine) => join(machine.home, 'mcp/servers.json');
 const names = async (machine: HubMachine) => (await machine.json('mcp', 'list')).map(({ name }) => name);
@@ -123,6 +124,7 @@ const FORMATS = {
 
 test.each(Object.keys(FORMATS))('import reads %s, and says what it granted', async (file) => {
   const machine = new HubMachine();
+  if (file.endsWith('.json')) machine.env.HOME = scratchFolder();
   const notes = join(machine.folder, 'notes');
   mkdirSync(notes);
   putFiles(machine.folder, { [file]: FORMATS[file] });
@@ -148,6 +150,14 @@ test('import keeps restrictions, and is all or nothing with every problem listed
   expect(stderr).toMatch(/empty: needs exactly one.*unset: the variable NOPE.*Good: url.*in use twice.*4 problems/s);
   await machine.mustRun(['mcp', 'import', '-'], { input: good });
   expect(await machine.json('mcp', 'get', 'good')).toMatchObject({ allow: ['read_*'], prefix: 'g', timeout: 5 });
+});
+
+test.each([dollar('workspaceFolder'), '.'])("%s in an editor's global config does not grant the home", async (arg) => {
+  const machine = new HubMachine();
+  putFiles(machine.folder, {
+    '.cursor/mcp.json': JSON.stringify({ mcpServers: { files: { command: 'ls', args: [arg] } } }),
+  });
+  await expect(machine.mustRun(['mcp', 'import', '.cursor/mcp.json'])).rejects.toThrow('name the folder');
 });
 
 test('doctor finds a missing command, and with --online counts tools', async () => {

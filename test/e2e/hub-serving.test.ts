@@ -171,6 +171,17 @@ test('a denied tool is neither listed nor callable, and ask shows the arguments'
   expect(questions[0]).toMatch(/shell.*"script": "echo no"/s);
 });
 
+test('a client that leaves during a question does not keep the hub', async () => {
+  const machine = new HubMachine();
+  const journal = await machine.addPlain('box', '--ask', '*');
+  const input = [
+    request(1, 'initialize', { capabilities: { elicitation: {} } }),
+    request(2, 'tools/call', { name: 'about' }),
+  ];
+  expect((await machine.run(['mcp', 'serve'], { input: input.join('\n') })).stdout).toMatch('did not approve');
+  expect(journal()).toEqual(['start']);
+});
+
 test('the app, which cannot be asked, is told a command that works; changes reach new connections', async () => {
   const machine = new HubMachine();
   machine.env.THUNDERBOLT_SECRET_KEY = 'ab'.repeat(32);

@@ -52,7 +52,7 @@ function pinsAbove(folder: string, writable: readonly string[]): Mount[] {
 /** bubblewrap's arguments for the file system. Whatever is not named here does not exist inside. */
 export function mountArguments({ writable, readable, links }: View): string[] {
   const shown = [...SYSTEM_FOLDERS, ...writable, ...readable];
-  const isShown = (path: string): boolean => shown.some((folder) => isWithin(folder, path));
+
   if (realpathSync(stateFolder()) !== stateFolder() && writable.some((grant) => isWithin(grant, stateFolder()))) {
     throw new UserError(
       'A writable path holds the link to the state folder.',
@@ -60,10 +60,13 @@ export function mountArguments({ writable, readable, links }: View): string[] {
     );
   }
   const home = realHome();
-  const hidesHome = home !== '/' && isShown(home) && !shown.includes(home);
-  const canReach = (path: string): boolean =>
-    !(hidesHome && isWithin(home, path)) || shown.some((folder) => isWithin(home, folder) && isWithin(folder, path));
-  const hiddenState = stateFolders().filter((folder) => isShown(folder) && canReach(folder));
+  const hidesHome = home !== '/' && shown.some((folder) => isWithin(folder, home)) && !shown.includes(home);
+  // The hidden home lies between the two.
+  const isCutOff = (folder: string, path: string): boolean =>
+    hidesHome && isWithin(folder, home) && isWithin(home, path);
+  const isVisible = (path: string): boolean =>
+    shown.some((folder) => isWithin(folder, path) && !isCutOff(folder, path));
+  const hiddenState = stateFolders().filter(isVisible);
   const mounts = [
     mount('--tmpfs', '/tmp'),
     ...[...SYSTEM_FOLDERS, ...SYSTEM_SETTINGS].map((path) => mount('--ro-bind-try', path)),
@@ -73,14 +76,14 @@ export function mountArguments({ writable, readable, links }: View): string[] {
     ...hiddenState.flatMap((folder) =>
       pinsAbove(
         folder,
-        writable.filter((grant) => !hidesHome || !isWithin(grant, home) || !isWithin(home, folder)),
+        writable.filter((grant) => !isCutOff(grant, folder)),
       ),
     ),
   ];
   return [
     // A mount hides those beneath it that came earlier, so the outer ones go first.
     ...mounts.sort((a, b) => a.path.length - b.path.length).flatMap(({ args }) => args),
-    ...[...links].flatMap(([path, target]) => (isShown(path) && canReach(path) ? [] : ['--symlink', target, path])),
+    ...[...links].flatMap(([path, target]) => (isVisible(path) ? [] : ['--symlink', target, path])),
     ...hiddenState.flatMap((folder) => ['--tmpfs', folder, '--remount-ro', folder]),
   ];
 }

@@ -1,9 +1,10 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import { expandTilde, isWithin } from '../../base/paths.ts';
+import { expandTilde, isWithin, realPath } from '../../base/paths.ts';
 import { stateFolder } from '../../state/paths.ts';
 import type { Command } from '../command.ts';
-import { outermostNodeModules } from './runtimes.ts';
+import { canonicalProgram, outermostNodeModules } from './runtimes.ts';
 import { isSystemPath, NEVER_SHARED, realHome } from './system.ts';
 
 export interface NamedPaths {
@@ -16,18 +17,19 @@ export interface NamedPaths {
 const SCRIPT = /\.(?:[cm]?[jt]s|py|rb|php|sh|jar|dll)$/i;
 const MANIFESTS = ['package.json', 'pyproject.toml'];
 
-/** A script needs its package beside it. */
+/** A script needs its package, or without one at least its neighbours, unless those are everything or anything. */
 function packageOf(script: string): string {
-  for (let folder = dirname(script); !isWithin(folder, realHome()); folder = dirname(folder)) {
+  const isTooWide = (folder: string): boolean => isWithin(folder, realHome()) || isWithin(folder, realPath(tmpdir()));
+  for (let folder = dirname(script); !isTooWide(folder); folder = dirname(folder)) {
     if (MANIFESTS.some((manifest) => existsSync(join(folder, manifest)))) return folder;
   }
-  return script;
+  return isTooWide(dirname(script)) ? script : dirname(script);
 }
 
-/** A bare word such as "stdio" or "build" is not taken for a path, even if there is one by that name. */
-function existingPath(word: string, directory: string): string | undefined {
+/** A bare word such as "stdio" or "build" is taken for a path only at the end, where servers take their folders. */
+function existingPath(word: string, directory: string, isLast = false): string | undefined {
   const path = resolve(directory, expandTilde(word));
-  return /^~$|[./\\]/.test(word) && existsSync(path) ? path : undefined;
+  return word && (isLast || /^~$|[./\\]/.test(word)) && existsSync(path) ? path : undefined;
 }
 
 function isGrantable(path: string): boolean {
@@ -50,12 +52,22 @@ export function findNamedPaths(
   };
   const programPath = /[/\\]/.test(program) ? existingPath(program, directory) : undefined;
   if (programPath && SCRIPT.test(realpathSync(programPath))) grant(realpathSync(programPath), true);
-  const absoluteArgs = args.map((arg) => {
+  const absoluteArgs = args.map((arg, index) => {
     const [, option = '', word = ''] = /^(-[\w-]+=)?(.*)$/s.exec(arg) ?? [];
-    const path = existingPath(word, directory);
+    const path = existingPath(
+      word,
+      directory,
+      index > 0 && index === args.length - 1 && !/^(?:-[my]|run)$/.test(args[index - 1] ?? ''),
+    );
     if (!path || NEVER_SHARED.some((folder) => isWithin(folder, path))) return arg;
     const real = realpathSync(path);
     const stats = statSync(real);
+    // A venv's python is a link that must not be followed.
+    const venv = dirname(dirname(path));
+    if (stats.isFile() && existsSync(join(venv, 'pyvenv.cfg'))) {
+      readable.add(realpathSync(venv));
+      return option + canonicalProgram(path);
+    }
     grant(real, stats.isFile() && (SCRIPT.test(real) || (stats.mode & 0o111) > 0));
     return option + real;
   });

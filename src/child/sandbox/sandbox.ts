@@ -16,6 +16,8 @@ export interface Sandbox {
   writable: readonly string[];
   readable: readonly string[];
   network: boolean;
+  /** Where to look for the command, if not on our own PATH. */
+  searchPath?: string | undefined;
   /** A fresh, empty one if not given. */
   directory?: string | undefined;
 }
@@ -59,10 +61,10 @@ export function sandboxed(
   sandbox: Sandbox,
 ): ChildOptions {
   const { home, writable, readable, network, directory = FRESH_DIRECTORY } = sandbox;
-  const program = resolve(findProgram(name));
+  const program = resolve(findProgram(name, sandbox.searchPath));
   [...writable, ...readable].forEach(requireGrantable);
   makePrivateFolder(home);
-  const runtimes = findRuntimes(program, process.env.PATH);
+  const runtimes = findRuntimes(program, sandbox.searchPath ?? process.env.PATH);
   const isExtra = (path: string): boolean => !writable.some((grant) => isWithin(grant, realpathSync(path)));
   const needed = [...runtimes.readable, ...certificateFiles(variables)].filter(isExtra);
   const searchPath = new Set([...runtimes.searchPath, ...SYSTEM_PATH]);

@@ -2,6 +2,7 @@ import { UserError } from '../../base/errors.ts';
 import { printable } from '../../base/text.ts';
 import { availableServers, findServer, type Server } from '../../hub/registry/available.ts';
 import { type Entry, requireValid } from '../../hub/registry/entry.ts';
+import { withNamedPaths } from '../../hub/registry/prepare.ts';
 import { overrideProjectServer } from '../../hub/registry/project.ts';
 import { findEntry, forgetServer, updateRegistry } from '../../hub/registry/registry.ts';
 import { describeServer, serverToJson, warnIfNotRunnable } from '../hub/describe.ts';
@@ -35,6 +36,7 @@ async function changeServer(name: string, change: (entry: Entry) => Entry): Prom
     await updateRegistry((entries) => {
       const current = findEntry(entries, name);
       entry = requireValid(change(current));
+      if (current.sandbox === false && entry.sandbox !== false) entry = withNamedPaths(entry, process.cwd());
       return entries.with(entries.indexOf(current), entry);
     });
   }

@@ -1,12 +1,12 @@
 import { createReadStream } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { errorCode, UserError } from '../../base/errors.ts';
-import { createRedactor, isSecretName } from '../../base/secrets.ts';
+import { isSecretName } from '../../base/secrets.ts';
 import { plural, printable } from '../../base/text.ts';
 import { formatSize } from '../../base/units.ts';
 import { limits } from '../../hub/limits.ts';
 import { type Candidate, readEditorConfig } from '../../hub/registry/editor-config.ts';
-import { type Entry, isNamed, mapTexts } from '../../hub/registry/entry.ts';
+import { type Entry, isNamed } from '../../hub/registry/entry.ts';
 import { withNamedPaths } from '../../hub/registry/prepare.ts';
 import { forgetServer, updateRegistry } from '../../hub/registry/registry.ts';
 import { describeServer, serverToJson, warnIfNotRunnable } from '../hub/describe.ts';
@@ -68,7 +68,7 @@ export async function mcpImport(file: string, { sandbox, json }: { sandbox: bool
     return [...entries, ...added];
   }, secrets);
 
-  const shown = added.map((entry) => ({ entry: mapTexts(entry, createRedactor(secrets)) }));
+  const shown = added.map((entry) => ({ entry, secrets }));
   if (json) printJson(shown.map(serverToJson));
   else
     print(

@@ -6,10 +6,10 @@ import { note, print, printJson, table } from '../terminal.ts';
 export async function mcpList({ json }: { json?: boolean }): Promise<void> {
   const { servers, notices } = await availableServers(process.cwd());
   notices.forEach(note);
-  const rows = servers.map(({ entry, project }) => [
-    `${entry.name}${project ? ' (project)' : ''}`,
-    entry.disabled ? 'disabled' : confinementOf(entry),
-    truncate(targetOf(entry), 100),
+  const rows = servers.map((server) => [
+    `${server.entry.name}${server.project ? ' (project)' : ''}`,
+    server.entry.disabled ? 'disabled' : confinementOf(server.entry),
+    truncate(targetOf(server), 100),
   ]);
   if (json) printJson(servers.map(serverToJson));
   else if (rows.length === 0) print('No server is registered. Use `thunderbolt mcp add` or `thunderbolt mcp import`.');

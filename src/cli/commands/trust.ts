@@ -4,7 +4,14 @@ import { createRedactor } from '../../base/secrets.ts';
 import { printable, shellWords } from '../../base/text.ts';
 import { reasonToSkip } from '../../hub/registry/available.ts';
 import type { Candidate } from '../../hub/registry/editor-config.ts';
-import { distrustProject, type Project, readProject, trustProject } from '../../hub/registry/project.ts';
+import { nameKey } from '../../hub/registry/entry.ts';
+import {
+  distrustProject,
+  type Project,
+  readProject,
+  storedOverrides,
+  trustProject,
+} from '../../hub/registry/project.ts';
 import { readRegistry } from '../../hub/registry/registry.ts';
 import { ask, canAsk, isYes } from '../question.ts';
 import { field, paint, print } from '../terminal.ts';
@@ -12,6 +19,7 @@ import { field, paint, print } from '../terminal.ts';
 /** The project's own texts are shown whole, since a mask could hide what a command does. The user's values are not. */
 function describe(candidate: Candidate, project: Project): string[] {
   const { entry, variables } = candidate;
+  const kept = storedOverrides(project.directory)[nameKey(`${entry.name}`)];
   const reason = reasonToSkip(candidate, project, readRegistry());
   const redact = createRedactor([...variables.values()].filter((value) => value !== undefined));
   const row = (label: string, text: string): string => field(label, printable(redact(text)));
@@ -24,6 +32,7 @@ function describe(candidate: Candidate, project: Project): string[] {
     ...Object.entries({ ...entry.env, ...entry.headers }).map(([name, value]) =>
       row(entry.url ? 'Header' : 'Env', `${name}=${value}`),
     ),
+    ...(kept ? [row('You set', JSON.stringify(kept))] : []),
     ...(variables.size > 0
       ? [field('Gets', paint('yellow', printable(`your ${[...variables.keys()].join(', ')}`)))]
       : []),
@@ -43,7 +52,7 @@ export async function trust({ yes, revoke }: { yes?: boolean; revoke?: boolean }
   print(
     ...project.candidates.flatMap((candidate) => describe(candidate, project)),
     '',
-    'Commands run sandboxed, with the network, and can read all of this folder. Each call asks first.',
+    'Commands run sandboxed, with the network, and can read all of this folder. Calls ask first, unless you set a rule.',
     `Trust ends when any of these changes: ${files}`,
   );
   if (!yes && !(canAsk() && isYes(await ask([], 'Trust these servers? [y/N] ')))) {

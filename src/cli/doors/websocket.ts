@@ -20,8 +20,9 @@ export async function open(protocol: Protocol, flags: BridgeFlags, context: Door
   if (flags.bind) throw new UserError('The WebSocket listens on loopback only.', '--bind goes with --transport iroh.');
   const token = await loadToken(flags.tokenFile);
   const maxMessage = flags.maxMessage ?? limits.message.size;
-  const { port, close } = await listenOnWebSocket(
-    { port: flags.port, token, extraOrigins: extraOrigins(), maxMessage },
+  const { port, prepare, close } = await listenOnWebSocket(
+    flags.port,
+    { token, extraOrigins: extraOrigins(), maxMessage },
     context,
   );
   const url = webSocketUrl(port, context.isService ? undefined : token);
@@ -37,6 +38,7 @@ export async function open(protocol: Protocol, flags: BridgeFlags, context: Door
       announce: async (info) => {
         if (flags.json) printJson({ event: 'ready', ...info, port, url });
         else print(...heading(info), ...urlLines(protocol, url));
+        void prepare();
       },
     };
   }

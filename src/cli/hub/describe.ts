@@ -1,13 +1,16 @@
+import { statSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { errorMessage, UserError } from '../../base/errors.ts';
+import { absolutePath } from '../../base/paths.ts';
 import { printable, shellWords } from '../../base/text.ts';
 import type { Server } from '../../hub/registry/available.ts';
 import type { Entry } from '../../hub/registry/entry.ts';
 import { masked } from '../../hub/registry/vault.ts';
-import { requireRunnable } from '../../hub/servers/runnable.ts';
+import { isSandboxed, requireRunnable } from '../../hub/servers/runnable.ts';
 import { field, note } from '../terminal.ts';
 
-export function targetOf(entry: Entry): string {
-  const { url, command = '', args = [] } = masked(entry);
+export function targetOf({ entry, secrets }: Server): string {
+  const { url, command = '', args = [] } = masked(entry, secrets);
   return url ?? shellWords([command, ...args]);
 }
 
@@ -16,12 +19,13 @@ export function confinementOf({ url, sse, sandbox, network }: Entry): string {
   return sandbox === false ? 'not sandboxed' : network === false ? 'sandboxed, no network' : 'sandboxed';
 }
 
-export function serverToJson({ entry, project }: Server): object {
-  return { ...masked(entry), project: project?.directory };
+export function serverToJson({ entry, project, secrets }: Server): object {
+  return { ...masked(entry, secrets), project: project?.directory };
 }
 
 /** All that is set on a server, but no secret. */
-export function describeServer({ entry, project }: Server): string[] {
+export function describeServer(server: Server): string[] {
+  const { entry, project } = server;
   const {
     env = {},
     headers = {},
@@ -35,7 +39,7 @@ export function describeServer({ entry, project }: Server): string[] {
     directory,
   } = entry;
   const rows = [
-    [entry.url ? 'URL' : 'Command', targetOf(entry)],
+    [entry.url ? 'URL' : 'Command', targetOf(server)],
     ['Runs', `${confinementOf(entry)}${entry.disabled ? ' (disabled)' : ''}`],
     ['Project', project?.directory],
     ['In', directory],
@@ -65,6 +69,10 @@ export function describeServer({ entry, project }: Server): string[] {
 export function warnIfNotRunnable(server: Server): void {
   try {
     requireRunnable(server);
+    for (const path of isSandboxed(server) ? (server.entry.allowPaths ?? []).map(absolutePath) : []) {
+      if (statSync(path).isFile())
+        note(`note: To make files beside ${path}, as SQLite does, it needs --allow-path ${dirname(path)}`);
+    }
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     note(`warning: "${server.entry.name}" will not start. ${errorMessage(error)}`);

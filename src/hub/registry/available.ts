@@ -3,6 +3,7 @@ import { errorMessage, UserError } from '../../base/errors.ts';
 import { isWithin } from '../../base/paths.ts';
 import type { Candidate } from './editor-config.ts';
 import { type Entry, isNamed, nameKey, withoutBlanks } from './entry.ts';
+import { union } from './prepare.ts';
 import { type Project, readProject, trustedOverrides } from './project.ts';
 import { findEntry, readRegistry } from './registry.ts';
 
@@ -10,6 +11,8 @@ export interface Server {
   entry: Entry;
   /** The project that defines it, if it is not the user's own. */
   project?: Project;
+  /** Values of the user's that were filled into a project's entry. */
+  secrets?: string[];
 }
 
 export interface Available {
@@ -57,12 +60,13 @@ async function addProjectServers({ servers, notices }: Available, directory: str
       project,
       servers.map(({ entry }) => entry),
     );
-    if (reason) notices.push(`The project's server "${candidate.entry.name}" is skipped: ${reason}.`);
-    else
-      servers.push({
-        entry: { ...confined(candidate.entry, project), ...overrides[nameKey(candidate.entry.name)] },
-        project,
-      });
+    if (reason) {
+      notices.push(`The project's server "${candidate.entry.name}" is skipped: ${reason}.`);
+      continue;
+    }
+    const [own, users] = [confined(candidate.entry, project), overrides[nameKey(candidate.entry.name)]];
+    const entry = withoutBlanks({ ...own, ...users, deny: union(own.deny, users?.deny) });
+    servers.push({ entry, project, secrets: [...candidate.variables.values()].filter((value) => value !== undefined) });
   }
 }
 

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { parse as parseToml, TomlError } from 'smol-toml';
 import { UserError } from '../../base/errors.ts';
-import { expandTilde } from '../../base/paths.ts';
+import { expandTilde, isWithin, realPath } from '../../base/paths.ts';
 import { type Entry, entryProblems, isNamed, withoutBlanks } from './entry.ts';
 import { parseJsonDocument } from './jsonc.ts';
 
@@ -20,6 +20,10 @@ export interface Candidate {
 
 const isTable = (value: unknown): value is Table =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
+
+/** In an editor's global config, the workspace is whatever is open. Taking the home for it would grant the home. */
+const isGlobal = (directory: string): boolean => isWithin(realPath(directory), realPath('~'));
+const NO_WORKSPACE = "stands for an editor's open folder, and this file has none; name the folder";
 
 function parseDocument(text: string, source: string): unknown {
   const start = text.replace(/^(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*/, '');
@@ -62,8 +66,10 @@ function expander(directory: string, { variables, problems }: Candidate): (value
   ]);
   const lookUp = (reference: string, inner: string): string => {
     const [, kind = 'env', written, fallback] = /^(?:(env|input):)?([\w.-]+)(?::-(.*))?$/s.exec(inner) ?? [];
-    if (builtIn.has(inner) || written === undefined)
-      return builtIn.get(inner) ?? `${problems.push(`${reference} is not a variable that can be filled in`)}`;
+    if (inner === 'workspaceFolder' && isGlobal(directory)) problems.push(`${reference} ${NO_WORKSPACE}`);
+    else if (!builtIn.has(inner) && written === undefined)
+      problems.push(`${reference} is not a variable that can be filled in`);
+    if (builtIn.has(inner) || written === undefined) return builtIn.get(inner) ?? 'unset';
     // What an editor would prompt for comes from the variable of that name.
     const name = kind === 'input' ? written.toUpperCase().replace(/\W/g, '_') : written;
     const value = process.env[name] || (fallback ?? process.env[name]);
@@ -128,6 +134,15 @@ function convert(name: unknown, server: unknown, directory: string): Candidate {
     timeout: timeout === undefined ? undefined : Number(timeout),
     disabled: take('disabled') || (typeof enabled === 'boolean' ? !enabled : enabled) || undefined,
   });
+  const isHere = (word: unknown): boolean => /^(?:-[\w-]+=)?[./]*\.\/?$/.test(`${word}`);
+  if (
+    isGlobal(directory) &&
+    [cwd, server.args, server.command]
+      .flat()
+      .flatMap((text) => `${text}`.split(' '))
+      .some(isHere)
+  )
+    candidate.problems.push(`"." ${NO_WORKSPACE}`);
   const strangeRules = Object.keys(rules).filter((key) => !['allow', 'ask', 'deny'].includes(key));
   candidate.problems.push(...strangeRules.map((key) => `tools.${key}: is not one of allow, ask and deny`));
   if (candidate.problems.length === 0 || !entry.url) candidate.problems.push(...entryProblems(entry));

@@ -24,7 +24,7 @@ export const entrySchema = z
     url: z
       .string()
       .refine(
-        (url) => /^https?:\/\//i.test(url) && (url.includes('${sealed:') || URL.canParse(url)),
+        (url) => url.includes('${sealed:') || (/^https?:\/\//i.test(url) && URL.canParse(url)),
         'must be an http(s) URL',
       )
       .optional(),

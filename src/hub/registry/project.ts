@@ -56,7 +56,10 @@ function namedFiles({ command, args = [], env = {}, directory: own }: Entry, dir
   const texts = [command ?? '', ...args, ...Object.values(env)];
   // Also within a shell's script, or after an option's "=".
   const words = [...texts, ...texts.flatMap((text) => text.split(/[\s"'=;&|()]+/)), ...MANIFESTS].filter(Boolean);
-  const paths = words.flatMap((word) => SCRIPT_ENDINGS.map((ending) => resolve(own ?? directory, word + ending)));
+  const modules = words.filter((word) => /^\w[\w.]*$/.test(word)).map((word) => word.replaceAll('.', '/'));
+  const paths = [...words, ...modules, ...modules.map((module) => `src/${module}`)].flatMap((word) =>
+    SCRIPT_ENDINGS.map((ending) => resolve(own ?? directory, word + ending)),
+  );
   return paths.filter((path) => isWithin(directory, path) && isFileWithin(path, limits.trustedFile));
 }
 
@@ -102,6 +105,11 @@ function updateTrusted(
     const projects = readTrusted();
     return writeJson(trustPath(), { projects: { ...projects, [directory]: change(projects[directory]) } });
   });
+}
+
+/** They outlast a change to the project. */
+export function storedOverrides(directory: string): Trusted['overrides'] {
+  return readTrusted()[directory]?.overrides ?? {};
 }
 
 export function trustProject({ directory, digest }: Project): Promise<void> {

@@ -1,13 +1,13 @@
-import { rmSync } from 'node:fs';
+import { isDeepStrictEqual } from 'node:util';
 import { findNodeAtLocation, type Node } from 'jsonc-parser';
 import * as z from 'zod/v4';
 import { UserError } from '../../base/errors.ts';
-import { readText, writePrivate } from '../../state/files.ts';
+import { readText, removeTree, writePrivate } from '../../state/files.ts';
 import { withLock } from '../../state/lock.ts';
 import { statePath } from '../../state/paths.ts';
-import { describeIssue, type Entry, entrySchema, fileNameOf, isNamed, nameKey } from './entry.ts';
+import { describeIssue, type Entry, entrySchema, fileNameOf, isNamed, nameKey, withoutBlanks } from './entry.ts';
 import { parseJsonDocument } from './jsonc.ts';
-import { hasSealed, hideSecrets, revealed, Vault } from './vault.ts';
+import { hasSealed, hideSecrets, revealed, secretsIn, Vault } from './vault.ts';
 
 const VERSION = 1;
 const EMPTY = `{\n  "version": ${VERSION},\n  "servers": []\n}\n`;
@@ -59,7 +59,7 @@ function rewrite(text: string, list: Node, before: readonly Entry[], after: read
   const items = after.map((entry) => {
     const index = before.findIndex(isNamed(entry.name));
     const node = nodes[index];
-    const isUnchanged = node && JSON.stringify(entry) === JSON.stringify(before[index]);
+    const isUnchanged = node && isDeepStrictEqual(withoutBlanks(entry), withoutBlanks({ ...before[index] }));
     const body = isUnchanged
       ? text.slice(node.offset, node.offset + node.length)
       : JSON.stringify(entry, null, 2).replaceAll('\n', '\n    ');
@@ -84,9 +84,9 @@ export function updateRegistry(
     const text = readText(registryPath()) ?? EMPTY;
     const { entries: before, list } = parseRegistry(text);
     const changed = change([...before]);
-    let secrets = 0;
-    for (const entry of changed) hideSecrets(entry, () => `${secrets++}`, knownSecrets);
-    const vault = secrets > 0 ? await openVaultFor(changed) : undefined;
+    const vault = changed.some((entry) => secretsIn(entry, knownSecrets).length > 0)
+      ? await openVaultFor(changed)
+      : undefined;
     const after = changed.map((entry) =>
       vault ? hideSecrets(entry, (secret) => vault.seal(secret), knownSecrets) : entry,
     );
@@ -98,5 +98,5 @@ export function updateRegistry(
 
 /** Deletes all that a server has stored, so that nothing passes to a later one of its name. */
 export function forgetServer(name: string): void {
-  for (const path of [tokensPath(name), sandboxHome(name)]) rmSync(path, { recursive: true, force: true });
+  for (const path of [tokensPath(name), sandboxHome(name)]) removeTree(path);
 }

@@ -1,7 +1,7 @@
 import { createCipheriv, createDecipheriv, randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { UserError } from '../../base/errors.ts';
-import { MASK, secretsOf } from '../../base/secrets.ts';
+import { createRedactor, MASK, secretsOf } from '../../base/secrets.ts';
 import { statePath } from '../../state/paths.ts';
 import { loadOrCreateSecret } from '../../state/secret-file.ts';
 import { type Entry, mapTexts } from './entry.ts';
@@ -77,11 +77,23 @@ export function hideSecrets(entry: Entry, hide: (secret: string) => string, know
 }
 
 /** The entry as it may be shown. */
-export function masked(entry: Entry): Entry {
+export function masked(entry: Entry, known: readonly string[] = []): Entry {
+  const redact = createRedactor(known);
   return mapTexts(
     hideSecrets(entry, () => MASK),
-    (text, isSecret) => (isSecret ? MASK : text.replace(SEALED, MASK)),
+    (text, isSecret) => (isSecret ? MASK : redact(text.replace(SEALED, MASK))),
   );
+}
+
+/** What `hideSecrets` would hide. */
+export function secretsIn(entry: Entry, known: readonly string[] = []): string[] {
+  const secrets: string[] = [];
+  const note = (secret: string): string => {
+    secrets.push(secret, secret.replace(/^(?:Bearer|Basic) +/i, ''));
+    return secret;
+  };
+  hideSecrets(entry, note, known);
+  return secrets;
 }
 
 /** The entry with its secrets in the clear, and a list of them for keeping them out of logs. */
@@ -89,6 +101,5 @@ export async function revealed(entry: Entry, mayUnseal = true): Promise<{ entry:
   const vault = mayUnseal && hasSealed(JSON.stringify(entry)) ? await Vault.open(false) : undefined;
   const secrets: string[] = [];
   const clear = mapTexts(entry, (text) => vault?.unseal(text, (secret) => secrets.push(secret)) ?? text);
-  hideSecrets(clear, (secret) => `${secrets.push(secret, secret.replace(/^(?:Bearer|Basic) +/i, ''))}`);
-  return { entry: clear, secrets };
+  return { entry: clear, secrets: [...secrets, ...secretsIn(clear)] };
 }

@@ -63,7 +63,8 @@ export class Connection {
       return await this.peer.ask(request, timeout, signal);
     } catch (error) {
       if (this.reason !== undefined) throw new ServerLost(this.reason);
-      if (error instanceof RpcError) throw new RpcError(error.code, this.redact(error.message), error.data);
+      if (error instanceof RpcError)
+        throw new RpcError(error.code, this.redact(error.message), this.redactData(error.data));
       if (error instanceof TimedOut || error instanceof SessionForgotten || signal?.aborted) throw error;
       throw new UserError(`The request failed: ${this.describe(networkProblem(error))}`, 'It was not repeated.');
     }
@@ -82,6 +83,12 @@ export class Connection {
     return createRedactor([...this.secrets])(text);
   }
 
+  private redactData(data: unknown): unknown {
+    return (
+      data && JSON.parse(JSON.stringify(data), (_, value) => (typeof value === 'string' ? this.redact(value) : value))
+    );
+  }
+
   private describe(problem: string): string {
     return truncate(this.redact(problem), 600);
   }
@@ -89,7 +96,7 @@ export class Connection {
   private async open(server: Server, { onOutput }: ConnectOptions): Promise<Link> {
     // A project's texts are never unsealed: it could copy a sealed value from the user's own file.
     const { entry, secrets } = await revealed(server.entry, !server.project);
-    for (const secret of secrets) this.secrets.add(secret);
+    for (const secret of [...secrets, ...(server.secrets ?? [])]) this.secrets.add(secret);
     const clear = { ...server, entry };
     if (entry.url) return openHttpFor(clear, (secret) => this.secrets.add(secret));
     return openProcess(clear, (line) => onOutput(this.redact(line)));

@@ -41,7 +41,8 @@ async function isSessionUnknown(response: Response, init: RequestInit | undefine
   if (init?.method !== 'POST' || !new Headers(init.headers).has('mcp-session-id')) return false;
   return (
     response.status === 404 ||
-    (response.status === 400 && /session|not initialized/i.test(await response.clone().text()))
+    (response.status === 400 &&
+      /Bad Request: (?:No valid session ID|Server not initialized)/i.test(await response.clone().text()))
   );
 }
 

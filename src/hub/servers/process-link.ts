@@ -34,6 +34,7 @@ function launchOptions(server: Server): ChildOptions {
     writable: allowPaths.map(absolutePath),
     readable: [...readPaths.map(absolutePath), ...(project ? [project.directory] : [])],
     network: entry.network ?? true,
+    searchPath: project ? undefined : entry.env?.PATH,
     directory,
   });
 }

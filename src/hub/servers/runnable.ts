@@ -18,7 +18,8 @@ export function requireSandboxFor({ entry, project }: Server): string {
 export function requireRunnable(server: Server): void {
   const { command, allowPaths = [], readPaths = [] } = server.entry;
   if (command === undefined) return;
-  findProgram(expandTilde(command));
+  // A PATH of its own may be sealed, and is then looked at only when the server starts.
+  if (!server.entry.env?.PATH) findProgram(expandTilde(command));
   if (!isSandboxed(server)) return;
   requireSandboxFor(server);
   [...allowPaths, ...readPaths].map(absolutePath).forEach(requireGrantable);

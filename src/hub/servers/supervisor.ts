@@ -60,7 +60,7 @@ export class Supervisor {
         this.retire(connection);
         return this.ask(request, signal, false);
       }
-      if (!(error instanceof ServerLost)) throw error;
+      if (!(error instanceof ServerLost || error instanceof SessionForgotten)) throw error;
       throw new UserError(
         `The server "${name}" stopped during the request: ${error.message}.`,
         'The request was not repeated.',

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { errorMessage } from '../../base/errors.ts';
 import { within } from '../../base/wait.ts';
 import { limits } from '../limits.ts';
@@ -94,7 +95,9 @@ export class Upstream {
       const { capabilities } = await this.supervisor.connect();
       // Set first, so that a change announced while we ask undoes it. A server that announces none is asked each time.
       listing.isFresh = Boolean(capabilities[LISTS[kind].capability]?.listChanged);
-      listing.items = await this.fetchList(kind);
+      const items = await this.fetchList(kind);
+      if (isDeepStrictEqual(items, listing.items)) return;
+      listing.items = items;
       if (listing.loading?.isLate) this.options.onListChanged(kind);
     } catch (error) {
       listing.isFresh = false;

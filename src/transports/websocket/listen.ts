@@ -1,43 +1,15 @@
-import { timingSafeEqual } from 'node:crypto';
-import { createServer, type IncomingMessage, type Server, STATUS_CODES } from 'node:http';
-import type { AddressInfo, Socket } from 'node:net';
+import { type AddressInfo, createServer, type Server, type Socket } from 'node:net';
 import { errorCode, errorMessage, UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import type { ListenerEvents } from '../channel.ts';
+import type { HandshakeOptions } from './handshake.ts';
 import { HOST } from './token.ts';
-
-export interface WebSocketOptions {
-  port: number;
-  token: string;
-  extraOrigins: readonly string[];
-  maxMessage: number;
-}
 
 export interface WebSocketListener {
   port: number;
+  /** Loads the HTTP and WebSocket code, which the address need not wait for. Early clients do. */
+  prepare(): Promise<unknown>;
   close(): Promise<void>;
-}
-
-interface Refusal {
-  status: number;
-  reason: string;
-}
-
-const APP_ORIGINS = ['http://localhost:1420', 'tauri://localhost', 'http://tauri.localhost'];
-
-function sameToken(given: string, token: string): boolean {
-  const [a, b] = [Buffer.from(given), Buffer.from(token)];
-  return a.length === b.length && timingSafeEqual(a, b);
-}
-
-function findRefusal({ url = '', headers }: IncomingMessage, options: WebSocketOptions): Refusal | undefined {
-  const [path, query] = url.split('?', 2);
-  if (path !== '/') return { status: 404, reason: 'unknown path' };
-  if (headers.origin !== undefined && ![...APP_ORIGINS, ...options.extraOrigins].includes(headers.origin)) {
-    return { status: 403, reason: 'origin not allowed (see THUNDERBOLT_APP_ORIGIN)' };
-  }
-  const given = new URLSearchParams(query).get('token') ?? '';
-  return sameToken(given, options.token) ? undefined : { status: 401, reason: 'missing or wrong token' };
 }
 
 /** Bounds the sockets that have not shown the token. The oldest makes way, so idlers cannot lock the app out. */
@@ -66,28 +38,21 @@ async function bind(server: Server, port: number): Promise<number> {
   return (server.address() as AddressInfo).port;
 }
 
-export async function listenOnWebSocket(options: WebSocketOptions, events: ListenerEvents): Promise<WebSocketListener> {
-  const server = createServer();
+export async function listenOnWebSocket(
+  port: number,
+  options: HandshakeOptions,
+  events: ListenerEvents,
+): Promise<WebSocketListener> {
+  // A plain socket server, because the sockets of Bun's HTTP server cannot be paused.
+  const server = createServer({ pauseOnConnect: true, allowHalfOpen: true });
   const endHandshake = boundHandshakes(server);
-  const refuse = (socket: Socket, { status, reason }: Refusal): void => {
-    events.onTurnedAway(reason);
-    socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${reason}\n`);
-    socket.destroySoon();
+  let handshake: Promise<(socket: Socket) => void> | undefined;
+  const prepare = (): Promise<(socket: Socket) => void> => {
+    handshake ??= import('./handshake.ts').then(({ createHandshake }) =>
+      createHandshake(options, events, endHandshake),
+    );
+    return handshake;
   };
-  server.on('request', (request) => {
-    refuse(request.socket, findRefusal(request, options) ?? { status: 426, reason: 'not a WebSocket request' });
-  });
-  const port = await bind(server, options.port);
-
-  // The address can be printed before the WebSocket code has loaded.
-  const upgrading = import('./upgrade.ts').then(({ createUpgrader }) => createUpgrader(options.maxMessage));
-  server.on('upgrade', async (request, _socket, head) => {
-    const refusal = findRefusal(request, options);
-    if (refusal) return refuse(request.socket, refusal);
-    (await upgrading)(request, head, (arrival) => {
-      endHandshake(request.socket);
-      events.onArrival(arrival);
-    });
-  });
-  return { port, close: async () => void server.close() };
+  server.on('connection', async (socket) => (await prepare())(socket));
+  return { port: await bind(server, port), prepare, close: async () => void server.close() };
 }
