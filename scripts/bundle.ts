@@ -1,4 +1,4 @@
-import { rmSync } from 'node:fs';
+import { readFileSync, rmSync } from 'node:fs';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 
 /**
@@ -17,14 +17,40 @@ const lazyBuiltins: Plugin = {
   },
 };
 
+/** zod's translations are half of its size, and nothing here switches language. */
+const englishZod: Plugin = {
+  name: 'english-zod',
+  setup(bundler): void {
+    bundler.onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({
+      contents: `export { default as en } from './en.js';`,
+    }));
+  },
+};
+
+/** The ACP SDK builds some two hundred schemas as it loads. `z.lazy` builds each at its first use, to the same effect. */
+const lazyAcpSchemas: Plugin = {
+  name: 'lazy-acp-schemas',
+  setup(bundler): void {
+    bundler.onLoad({ filter: /agentclientprotocol.*zod\.gen\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, 'utf8').replace(
+        /^(export const z\w+ = )([\s\S]*?);\n(?=export |\/[*/])/gm,
+        '$1/* @__PURE__ */ z.lazy(() => $2);\n',
+      ),
+    }));
+  },
+};
+
 /** Bundles the CLI into a folder, split so that a command loads only what it uses. */
-export async function bundle(outdir: string, natives: Pick<BuildOptions, 'external' | 'alias'>): Promise<void> {
+export async function bundle(
+  outdir: string,
+  natives: Pick<BuildOptions, 'external' | 'alias' | 'banner'>,
+): Promise<void> {
   rmSync(outdir, { recursive: true, force: true });
   await build({
     ...natives,
     entryPoints: ['bin/thunderbolt.ts'],
     outdir,
-    chunkNames: 'chunks/[name]-[hash]',
+    chunkNames: '[name]-[hash]',
     bundle: true,
     splitting: true,
     format: 'esm',
@@ -34,8 +60,7 @@ export async function bundle(outdir: string, natives: Pick<BuildOptions, 'extern
     mainFields: ['module', 'main'],
     minifyWhitespace: true,
     minifySyntax: true,
-    banner: { js: `const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);` },
-    plugins: [lazyBuiltins],
+    plugins: [lazyBuiltins, englishZod, lazyAcpSchemas],
     logLevel: 'warning',
   });
 }

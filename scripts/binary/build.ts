@@ -17,6 +17,7 @@ function findIrohBinding(): string | undefined {
 
 // Bun gets the finished bundle and not the source, so that it cannot put its own ws and undici in place of ours.
 await bundle(STAGE, {
+  banner: { js: `const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);` },
   alias: { '@number0/iroh': './scripts/binary/iroh.cts', '@vscode/ripgrep': './scripts/binary/ripgrep.ts' },
 });
 const ripgrepDigest = createHash('sha256').update(readFileSync(rgPath)).digest('hex').slice(0, 16);
