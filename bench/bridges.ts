@@ -106,6 +106,9 @@ async function untilListening(port: number): Promise<void> {
     if (tries > 10_000) throw new Error(`Nothing listens on port ${port}.`);
 }
 
+export const bareWebSocket: Launcher = (command) =>
+  launch([NODE, join(ROOT, 'bench/programs/bare-websocket.mjs'), ...command], /ws:\/\/\S+/, overWebSocket);
+
 export function barePipe(runtime: string[], relay = 'off'): Launcher {
   return (command) =>
     launch([...runtime, join(ROOT, 'bench/programs/bare-iroh.mjs'), relay, ...command], TICKET, overIroh);

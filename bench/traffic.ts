@@ -1,6 +1,7 @@
 import {
   type Bridge,
   barePipe,
+  bareWebSocket,
   dialNatively,
   type Launcher,
   nativePipe,
@@ -69,7 +70,7 @@ function connected(dial: (bridge: Bridge) => Client | Promise<Client>): (launch:
 export async function webSocket(): Promise<void> {
   const sides = await awaitSides(
     mapSides(
-      { ...oursOnWebSocket(), ...PEERS },
+      { ...oursOnWebSocket(), ...PEERS, 'bare pipe on ws': bareWebSocket },
       connected((bridge) => bridge.dial()),
     ),
   );

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 
 const { Endpoint, EndpointTicket, RelayMode } = createRequire(import.meta.url)('@number0/iroh');
 const [relay, program, ...args] = process.argv.slice(2);
-const SLICE = 16 * 1024;
+const SLICE = 32 * 1024;
 
 async function pipe({ send, recv }) {
   const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'inherit'] });

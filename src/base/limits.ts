@@ -16,6 +16,8 @@ export const limits = {
   },
   session: {
     count: 32,
+    /** How far a sender may run ahead of its reader, in each direction. */
+    buffered: 256 * KiB,
     /** How long a client waits for a place to fall free. */
     placeGrace: 100,
     unanswered: 100_000,
@@ -53,7 +55,7 @@ export const limits = {
   },
   iroh: {
     /** Bytes are converted on the JavaScript thread, so longer slices would stall other sessions. */
-    slice: 16 * KiB,
+    slice: 32 * KiB,
     /** The ticket goes out before the rest of the bridge loads, if a relay answers this soon. */
     nearbyRelay: 100,
     /** After this the ticket goes out without a relay. */
@@ -68,7 +70,7 @@ export const limits = {
     ping: 15 * SECOND,
     missedPings: 2,
     pausedProd: 250,
-    buffered: 256 * KiB,
+
     /** A frame is held whole, so one this far past the message limit closes the socket instead of getting an error. */
     oversizeTolerance: 16 * MiB,
     close: SECOND,

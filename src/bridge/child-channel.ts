@@ -1,11 +1,11 @@
 import type { Child } from '../child/child.ts';
-import { readLines } from '../messages/reader.ts';
+
 import type { Channel } from '../transports/channel.ts';
-import { sendLines } from '../transports/stdio.ts';
+import { receiveLines, sendLines } from '../transports/stdio.ts';
 
 export function childChannel(child: Child, maxMessage: number): Channel {
   return {
-    messages: readLines(child.stdout, maxMessage),
+    messages: receiveLines(child.stdout, maxMessage),
     ended: child.exited.then(({ code, description }) => ({
       kind: code === 0 ? 'done' : 'failed',
       reason: `the command ${description}`,

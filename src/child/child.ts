@@ -1,9 +1,8 @@
-import { closeSync, openSync } from 'node:fs';
-import { devNull } from 'node:os';
 import { Readable, Writable } from 'node:stream';
-import { execa } from 'execa';
+import spawn from 'cross-spawn';
 import { errorCode } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
+import { within } from '../base/wait.ts';
 import type { Command } from './command.ts';
 import { ProcessTree, TREE_VARIABLE } from './process-tree.ts';
 
@@ -35,32 +34,6 @@ export interface Child {
   stop(): Promise<void>;
 }
 
-/** Both ends of up to four pipes, and of the one on which a failed start is reported. */
-const DESCRIPTORS_TO_START = 10;
-
-/** Without enough descriptors, execa leaves an error event unhandled, which would end this process. */
-function descriptorProblem(): string | undefined {
-  const held: number[] = [];
-  try {
-    while (held.length < DESCRIPTORS_TO_START) held.push(openSync(devNull, 'r'));
-    return undefined;
-  } catch (error) {
-    return errorCode(error);
-  } finally {
-    for (const descriptor of held) closeSync(descriptor);
-  }
-}
-
-const notStarted = (problem: string | undefined): Exit => ({
-  code: undefined,
-  description: `could not be started (${problem})`,
-});
-
-function stillborn(problem: string): Child {
-  const exited = Promise.resolve(notStarted(problem));
-  return { pid: undefined, stdin: new Writable().destroy(), stdout: Readable.from([]), exited, stop: async () => {} };
-}
-
 function forEachLine(stream: Readable, onLine: (line: string) => void): void {
   let unfinished = '';
   const report = (line: string): void => void (line.trim() && onLine(line.slice(0, limits.child.errorLine).trimEnd()));
@@ -72,6 +45,15 @@ function forEachLine(stream: Readable, onLine: (line: string) => void): void {
   stream.on('end', () => report(unfinished));
 }
 
+function stillborn(failure: Promise<unknown>): Child {
+  const exited = failure.then((error) => ({
+    code: undefined,
+    description: `could not be started (${errorCode(error)})`,
+  }));
+  return { pid: undefined, stdin: new Writable().destroy(), stdout: Readable.from([]), exited, stop: async () => {} };
+}
+
+/** On cross-spawn, which is what execa starts processes with. execa itself would add 6 MB to every running bridge. */
 export function startChild(options: ChildOptions): Child {
   const {
     command: [program, ...args],
@@ -81,39 +63,43 @@ export function startChild(options: ChildOptions): Child {
     sharesTerminal,
     descriptor3,
   } = options;
-  const problem = descriptorProblem();
-  if (problem) return stillborn(problem);
   const mark = `${process.pid}-${Math.random().toString(36).slice(2)}`;
-  const subprocess = execa(program, args, {
-    cwd: directory,
-    env: { ...environment, [TREE_VARIABLE]: mark },
-    extendEnv: false,
-    stdio: ['pipe', 'pipe', onErrorLine ? 'pipe' : 'inherit', descriptor3 ?? 'ignore'],
-    buffer: false,
-    reject: false,
-    // Its own process group, which can be signalled as a whole and which Ctrl-C in our terminal does not reach.
-    detached: !sharesTerminal && process.platform !== 'win32',
-  });
-  const { pid, stdin, stdout, stderr } = subprocess;
+  let child: ReturnType<typeof spawn>;
+  try {
+    child = spawn(program, args, {
+      cwd: directory,
+      env: { ...environment, [TREE_VARIABLE]: mark },
+      stdio: ['pipe', 'pipe', onErrorLine ? 'pipe' : 'inherit', descriptor3 ? 'pipe' : 'ignore'],
+      // Its own process group, which can be signalled as a whole and which Ctrl-C in our terminal does not reach.
+      detached: !sharesTerminal && process.platform !== 'win32',
+      windowsHide: true,
+    });
+  } catch (error) {
+    return stillborn(Promise.resolve(error));
+  }
+  const failure = new Promise((resolve) => child.on('error', resolve));
+  const { pid, stdin, stdout, stderr } = child;
+  if (pid === undefined || !stdin || !stdout) return stillborn(failure);
   stdin.on('error', () => {});
-  // Node and execa both discard output that nobody listens for, and a spare has no reader yet.
+  if (descriptor3) (child.stdio[3] as Writable).on('error', () => {}).end(descriptor3);
+  // Node discards a dead child's output unless someone listens for it, and a spare has no reader yet.
   stdout.on('readable', () => {});
   if (onErrorLine && stderr) forEachLine(stderr, (line) => onErrorLine(line, pid));
 
   const exited = new Promise<Exit>((resolve) => {
-    if (pid === undefined) {
-      void subprocess.then(({ code }) => resolve(notStarted(code)));
-    }
-    subprocess.once('exit', (code, signal) => {
+    child.once('exit', (code, signal) => {
       resolve({ code: code ?? undefined, description: signal ? `was ended by ${signal}` : `exited with code ${code}` });
     });
   });
-  if (sharesTerminal)
-    return { pid, stdin, stdout, exited, stop: async () => void (subprocess.kill() && (await exited)) };
-  const tree = pid === undefined ? undefined : new ProcessTree(pid, mark, exited);
+  if (sharesTerminal) {
+    const stop = async (): Promise<void> =>
+      void (child.kill() && !(await within(limits.child.afterSigterm, exited)) && child.kill('SIGKILL'));
+    return { pid, stdin, stdout, exited, stop };
+  }
+  const tree = new ProcessTree(pid, mark, exited);
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> => {
-    stopped ??= tree?.end(() => stdin.end()) ?? Promise.resolve();
+    stopped ??= tree.end(() => stdin.end());
     return stopped;
   };
   // What a dead command leaves behind would otherwise hold its output open.

@@ -6,8 +6,9 @@ import type { HostAddress } from '../transports/iroh/host.ts';
 import { field, paint, qrCode } from './terminal.ts';
 
 const PAIRING_PAGES: Record<Protocol, string> = { mcp: 'settings/connections', acp: 'settings/agents' };
-const RELAY_NOTICES: Record<HostAddress['relay'], string | undefined> = {
+export const RELAY_NOTICES: Record<HostAddress['relay'], string | undefined> = {
   online: undefined,
+  connecting: undefined,
   off: 'The relay is off, so the app cannot reach this bridge. Direct peers can, with the ticket.',
   unreachable: 'No relay has answered, so the app cannot reach this bridge yet. Direct peers can, with the ticket.',
 };

@@ -2,8 +2,8 @@ import type { Readable, Writable } from 'node:stream';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import { ErrorCode, errorReply } from '../messages/envelope.ts';
-import { type Message, readLines } from '../messages/reader.ts';
-import { sendLines } from '../transports/stdio.ts';
+import type { Message } from '../messages/reader.ts';
+import { receiveLines, sendLines } from '../transports/stdio.ts';
 import { limits } from './limits.ts';
 
 /** MCP's stdio transport on any pair of streams. The SDK's own copies its whole buffer for each chunk that arrives. */
@@ -34,7 +34,7 @@ export class StreamTransport implements Transport {
   }
 
   private async read(): Promise<void> {
-    for await (const messages of readLines(this.input, limits.message)) {
+    for await (const messages of receiveLines(this.input, limits.message)) {
       for (const message of messages) {
         if (message.fault) this.reject(message);
         else for (const each of [JSON.parse(message.bytes.toString())].flat()) this.onmessage?.(each);

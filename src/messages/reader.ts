@@ -125,18 +125,3 @@ export class MessageReader {
     return isUtf8(bytes) ? undefined : NOT_UTF8;
   }
 }
-
-export async function* readLines(chunks: AsyncIterable<Buffer>, maxSize: number): AsyncGenerator<Message[]> {
-  const reader = new MessageReader(maxSize);
-  try {
-    for await (const chunk of chunks) {
-      const messages = reader.lines(chunk);
-      if (messages.length > 0) yield messages;
-    }
-  } catch {
-    // The stream broke. Its channel says why, and half a line is not to be trusted.
-    return;
-  }
-  const last = reader.endLine();
-  if (last) yield [last];
-}

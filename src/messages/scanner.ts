@@ -88,6 +88,8 @@ export class Scanner {
   private nextWatch: Watch | undefined;
   private fields: (Field | undefined)[] = [];
   private field: Field | undefined;
+  private slot = 0;
+  private readonly lastTexts: string[] = [];
   private inKey = false;
   private literal = '';
   private remaining = 0;
@@ -184,6 +186,7 @@ export class Scanner {
     }
     if (watch) {
       this.field = this.fields[watch.slot];
+      this.slot = watch.slot;
       this.startToken(index);
     }
     if (byte === Byte.Quote) return State.String;
@@ -227,12 +230,7 @@ export class Scanner {
 
   private findWatch(candidates: readonly Watch[]): Watch | undefined {
     const { token, tokenLength } = this;
-    for (const watch of candidates) {
-      if (watch.name.length !== tokenLength) continue;
-      let same = 0;
-      while (same < tokenLength && token[same] === watch.name.charCodeAt(same)) same++;
-      if (same === tokenLength) return watch;
-    }
+    for (const watch of candidates) if (this.tokenIs(watch.name)) return watch;
     // To the program at the other end, "\u0069d" is "id".
     for (let index = 0; index < tokenLength; index++) {
       if (token[index] !== Byte.Backslash) continue;
@@ -243,9 +241,26 @@ export class Scanner {
   }
 
   private endValue(bytes: Buffer, end: number): State {
-    if (this.field && this.endToken(bytes, end)) this.field.text = this.token.toString(undefined, 0, this.tokenLength);
+    if (this.field && this.endToken(bytes, end)) this.field.text = this.tokenText();
     this.field = undefined;
     return State.AfterValue;
+  }
+
+  /** Most values are what they were in the last message, and comparing is quicker than decoding. */
+  private tokenText(): string {
+    const last = this.lastTexts[this.slot] ?? '';
+    const text = this.tokenIs(last) ? last : this.token.toString(undefined, 0, this.tokenLength);
+    this.lastTexts[this.slot] = text;
+    return text;
+  }
+
+  /** Only ever true of ASCII. */
+  private tokenIs(text: string): boolean {
+    const { token, tokenLength } = this;
+    if (text.length !== tokenLength) return false;
+    let same = 0;
+    while (same < tokenLength && token[same] === (text.charCodeAt(same) < 0x80 ? text.charCodeAt(same) : -1)) same++;
+    return same === tokenLength;
   }
 
   private startToken(index: number): void {

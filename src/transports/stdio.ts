@@ -1,11 +1,27 @@
-import type { Readable, Writable } from 'node:stream';
+import { finished, type Readable, type Writable } from 'node:stream';
 import { flushed, write } from '../base/output.ts';
 import { deferred, unlessAborted } from '../base/wait.ts';
 import { toLines } from '../messages/lines.ts';
-import { readLines } from '../messages/reader.ts';
+import { type Message, MessageReader } from '../messages/reader.ts';
 import type { Channel, Ending } from './channel.ts';
+import { Inbox } from './inbox.ts';
 
 const ROOM_NOW = Promise.resolve();
+
+export function receiveLines(input: Readable, maxMessage: number): AsyncIterable<Message[]> {
+  const [reader, inbox] = [new MessageReader(maxMessage), new Inbox(input)];
+  // A listener that only held the data back until now would keep the stream from flowing.
+  input.removeAllListeners('readable');
+  input.on('data', (chunk: Buffer) => {
+    for (const message of reader.lines(chunk)) inbox.add(message);
+  });
+  finished(input, { writable: false }, (error) => {
+    // If the stream broke, half a line is not to be trusted.
+    if (!error) inbox.add(reader.endLine());
+    inbox.end();
+  });
+  return inbox;
+}
 
 export function sendLines(output: Writable, messages: readonly Buffer[]): Promise<void> {
   if (!output.writable) return ROOM_NOW;
@@ -24,7 +40,7 @@ export function stdioChannel(input: Readable, output: Writable, maxMessage: numb
   const ended = deferred<Ending>();
   output.on('error', () => ended.resolve({ kind: 'done', reason: 'the client stopped reading' }));
   return {
-    messages: readLines(input, maxMessage),
+    messages: receiveLines(input, maxMessage),
     ended: ended.promise,
     send: (messages) => sendLines(output, messages),
     close: (_ending, giveUp) => unlessAborted(giveUp, flushed(output)),

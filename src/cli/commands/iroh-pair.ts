@@ -21,7 +21,7 @@ function borrowIdentity(name: string, { relay, bind }: PairFlags): Promise<HostA
     const lock = await tryLock(bridgeLockName('iroh', name));
     if (!lock) throw new UserError(`The bridge "${name}" is starting or not answering.`, 'Try again in a moment.');
     const host = await openHost({ name, identity: await loadIdentity(name), relay, bind, alpns: [] });
-    await Promise.all([host.ready, host.remember()]);
+    await Promise.all([host.settled, host.remember()]);
     const address = host.address();
     await closeEndpoint(host.endpoint);
     lock.release();

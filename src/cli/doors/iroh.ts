@@ -10,7 +10,7 @@ import type { Protocol } from '../../transports/channel.ts';
 import { acceptPeers } from '../../transports/iroh/accept.ts';
 import { closeEndpoint, delegatedAlpn, plainAlpn } from '../../transports/iroh/endpoint.ts';
 import { openHost } from '../../transports/iroh/host.ts';
-import { heading, ticketLines } from '../banner.ts';
+import { heading, RELAY_NOTICES, ticketLines } from '../banner.ts';
 import type { BridgeFlags } from '../commands/bridge.ts';
 import { print, printJson } from '../terminal.ts';
 import { type Door, type DoorContext, nameInUse } from './door.ts';
@@ -41,14 +41,19 @@ export async function open(protocol: Protocol, flags: BridgeFlags, context: Door
     print(...opening, ...(await ticketLines(protocol, address)));
   }
 
+  const remember = (): Promise<void> =>
+    host.remember().catch((error) => report({ type: 'problem', problem: errorMessage(error) }));
+
   async function announce(info: BridgeInfo): Promise<void> {
     // A ticket is good for the next start only once its ports are stored.
-    await Promise.all([
-      host.ready,
-      host.remember().catch((error) => report({ type: 'problem', problem: errorMessage(error) })),
-    ]);
-    if (host.address().relay === 'unreachable') void host.online.then(() => show('online', info));
+    await Promise.all([host.ready, remember()]);
+    const { relay: atFirst } = host.address();
     await show('ready', info);
+    await host.settled;
+    void host.online.then(remember);
+    if (host.address().relay !== 'unreachable') return;
+    if (atFirst !== 'unreachable') report({ type: 'problem', problem: RELAY_NOTICES.unreachable ?? '' });
+    void host.online.then(() => show('online', info));
   }
 
   return {

@@ -2,9 +2,9 @@ import type { BiStream, Connection, RecvStream, SendStream } from '@number0/iroh
 import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
 import { toLines } from '../../messages/lines.ts';
-import { type Message, readLines } from '../../messages/reader.ts';
+import { type Message, MessageReader } from '../../messages/reader.ts';
 import { BUSY, type Channel, type Ending, type Link } from '../channel.ts';
-import { textToNumbers, toBuffer, toNumbers } from './bytes.ts';
+import { lendNumbers, textToNumbers, toBuffer } from './bytes.ts';
 
 const CLOSE_CODES: Record<Ending['kind'], number> = { done: 0, refused: 1, busy: 1, failed: 2, lost: 2, shutdown: 3 };
 
@@ -36,7 +36,7 @@ export class IrohChannel implements Channel {
     maxMessage: number,
   ) {
     this.output = stream.send;
-    this.messages = readLines(this.chunks(stream.recv), maxMessage);
+    this.messages = this.read(stream.recv, new MessageReader(maxMessage));
     this.ended = connection.closed().then(toEnding);
   }
 
@@ -55,20 +55,25 @@ export class IrohChannel implements Channel {
     return { path: selected?.isIp ? 'direct' : 'relayed', rttMs: selected?.rttMs };
   }
 
-  private async *chunks(input: RecvStream): AsyncGenerator<Buffer> {
+  private async *read(input: RecvStream, reader: MessageReader): AsyncGenerator<Message[]> {
     for (;;) {
-      const numbers = await input.read(limits.iroh.slice);
+      // If the stream broke, `ended` says why, and half a line is not to be trusted.
+      const numbers = await input.read(limits.iroh.slice).catch(() => undefined);
+      if (!numbers) return;
       if (numbers.length === 0) break;
-      yield toBuffer(numbers);
+      const messages = reader.lines(toBuffer(numbers));
+      if (messages.length > 0) yield messages;
     }
     this.peerFinished.resolve();
+    const last = reader.endLine();
+    if (last) yield [last];
   }
 
   private async write(lines: readonly Buffer[]): Promise<void> {
     try {
       for (const line of lines) {
         for (let start = 0; start < line.length; start += limits.iroh.slice) {
-          await this.output.writeAll(toNumbers(line, start, Math.min(line.length, start + limits.iroh.slice)));
+          await this.output.writeAll(lendNumbers(line.subarray(start, start + limits.iroh.slice)));
         }
       }
     } catch {

@@ -19,18 +19,20 @@ export interface HostOptions {
 
 export interface HostAddress extends PeerAddress {
   ticket: string;
-  relay: 'online' | 'unreachable' | 'off';
+  relay: 'online' | 'connecting' | 'unreachable' | 'off';
 }
 
 /** An endpoint under a bridge's own identity. The caller must hold that identity's lock. */
 export interface Host {
   endpoint: Endpoint;
   address(): HostAddress;
-  /** Settles when the address is worth printing: a relay has answered, or none is going to soon. */
-  ready: Promise<unknown>;
+  /** Settles when the address is worth printing. */
+  ready: Promise<void>;
+  /** Settles when a relay has answered, or none is going to soon. */
+  settled: Promise<void>;
   /** Settles when a relay has answered, which may be never. */
   online: Promise<void>;
-  /** Stores the ports for the next start. */
+  /** Stores the ports and the relay for the next start. */
   remember(): Promise<void>;
 }
 
@@ -49,23 +51,33 @@ async function bindFirstFree({ identity, relay, alpns }: HostOptions, choices: s
 
 export async function openHost(options: HostOptions): Promise<Host> {
   const socketsFile = statePath('iroh', `sockets-${options.name}`);
-  const previous = readText(socketsFile)?.match(/\S+:\d+/g) ?? [];
+  const stored = readText(socketsFile) ?? '';
+  const previous = stored.match(/^[^/\s]+:\d+$/gm) ?? [];
+  // A relay of the user's own is the only one there is, so if it answered last time, the ticket need not wait for it.
+  const knownRelay =
+    options.relay instanceof URL && stored.split('\n').includes(options.relay.href) ? options.relay.href : undefined;
   const endpoint = await bindFirstFree(options, socketChoices(options.bind, previous));
-  let relay: HostAddress['relay'] = options.relay === 'off' ? 'off' : 'unreachable';
+  let relay: HostAddress['relay'] = options.relay === 'off' ? 'off' : 'connecting';
   const online = endpoint.online().then(() => {
     relay = 'online';
+  });
+  const settled = within(relay === 'off' ? 0 : limits.iroh.firstRelay, online).then(() => {
+    if (relay === 'connecting') relay = 'unreachable';
   });
   return {
     endpoint,
     online,
-    ready: relay === 'off' ? Promise.resolve() : within(limits.iroh.firstRelay, online),
+    settled,
+    ready: relay === 'off' || knownRelay ? Promise.resolve() : settled,
     address: () => {
-      const address = fromEndpointAddr(endpoint.addr());
+      const own = fromEndpointAddr(endpoint.addr());
+      const address = { ...own, relayUrl: own.relayUrl ?? knownRelay };
       return { ...address, ticket: formatTicket(address), relay };
     },
     remember: async () => {
-      const sockets = endpoint.boundSockets().join('\n');
-      if (sockets !== previous.join('\n')) await writePrivate(socketsFile, `${sockets}\n`);
+      const answered = relay === 'online' && options.relay instanceof URL ? options.relay.href : knownRelay;
+      const text = `${[...endpoint.boundSockets(), ...(answered ? [answered] : [])].join('\n')}\n`;
+      if (text !== readText(socketsFile)) await writePrivate(socketsFile, text);
     },
   };
 }

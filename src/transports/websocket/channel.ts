@@ -2,8 +2,9 @@ import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
 import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
-import { type Message, MessageReader } from '../../messages/reader.ts';
+import { MessageReader } from '../../messages/reader.ts';
 import type { Channel, Ending, Link } from '../channel.ts';
+import { Inbox } from '../inbox.ts';
 
 /** The app reconnects after any code but 1000 and 1011. */
 const CLOSE_CODES: Record<Ending['kind'], number> = {
@@ -29,11 +30,8 @@ function toEnding(code: number, reason: string): Ending {
 }
 
 export class WebSocketChannel implements Channel {
-  readonly messages = this.read();
+  readonly messages = new Inbox({ pause: () => this.pause(), resume: () => this.webSocket.resume() });
   readonly ended: Promise<Ending>;
-  private arrived: Message[] = [];
-  private arrivedSize = 0;
-  private wake = (): void => {};
   private lastWrite = Promise.resolve();
   private silentPings = 0;
   private prodding: NodeJS.Timeout | undefined;
@@ -45,12 +43,7 @@ export class WebSocketChannel implements Channel {
     maxMessage: number,
   ) {
     const reader = new MessageReader(maxMessage);
-    webSocket.on('message', (frame: Buffer) => {
-      this.arrived.push(reader.whole(frame));
-      this.arrivedSize += frame.length + 1;
-      if (this.arrivedSize > limits.webSocket.buffered) this.pause();
-      this.wake();
-    });
+    webSocket.on('message', (frame: Buffer) => this.messages.add(reader.whole(frame)));
     let problem = '';
     webSocket.on('error', (error) => {
       problem = error.message;
@@ -60,7 +53,7 @@ export class WebSocketChannel implements Channel {
       webSocket.once('close', (code, reason) => {
         clearInterval(heartbeat);
         resolve(toEnding(code, reason.toString() || problem));
-        this.wake();
+        this.messages.end();
       });
     });
   }
@@ -74,7 +67,7 @@ export class WebSocketChannel implements Channel {
       this.webSocket.send(message, AS_TEXT, index === last ? () => written.resolve() : undefined);
     });
     this.socket.uncork();
-    if (this.webSocket.bufferedAmount < limits.webSocket.buffered) return;
+    if (this.webSocket.bufferedAmount < limits.session.buffered) return;
     await written.promise;
     // A ping may be stuck behind data, but a peer that takes the data is alive.
     this.silentPings = 0;
@@ -93,22 +86,6 @@ export class WebSocketChannel implements Channel {
 
   link(): Link {
     return { path: 'local', rttMs: this.rttMs };
-  }
-
-  private async *read(): AsyncGenerator<Message[]> {
-    while (this.arrived.length > 0 || this.webSocket.readyState !== this.webSocket.CLOSED) {
-      if (this.arrived.length === 0) {
-        await new Promise<void>((resolve) => {
-          this.wake = resolve;
-        });
-        continue;
-      }
-      const batch = this.arrived;
-      this.arrived = [];
-      this.arrivedSize = 0;
-      yield batch;
-      if (this.webSocket.isPaused && this.arrivedSize <= limits.webSocket.buffered) this.webSocket.resume();
-    }
   }
 
   /** A socket that is not read does not show that its peer has gone, but a write to it does. */
