@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { Machine, ROOT, Running, realServer, scratchFolder } from '../support/machine.ts';
 import { request } from '../support/peers.ts';
 
-// These install the last commit as a user would, so they need the npm registry, and Linux for the network namespace.
+// These install the last commit as a user would, so they need the npm registry, and root on Linux for the network namespace.
 
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^npm_|^NODE_ENV$/.test(name)));
 const run = (cwd: string, program: string, ...args: string[]) =>
@@ -16,7 +16,7 @@ function clone() {
   return folder;
 }
 
-const OFFLINE = ['unshare', '--net', '--map-root-user', 'sh', '-c', 'ip link set lo up && exec "$@"', '-'];
+const OFFLINE = [join(ROOT, 'scripts/offline')];
 
 async function expectMainJob(thunderbolt: string, bridge: string[], cwd?: string) {
   const [host, laptop] = [new Machine(), new Machine()];
@@ -28,7 +28,7 @@ async function expectMainJob(thunderbolt: string, bridge: string[], cwd?: string
   const [ticket] = /endpoint\w+/.exec(await running.stdout.find((line) => line.includes('Ticket')));
   const [nodeId] = (await on(laptop, [thunderbolt, 'iroh', 'id']).exited).stdout.split('\n');
   await on(host, [thunderbolt, 'iroh', 'allow', nodeId]).exited;
-  const beside = ['nsenter', '--net', '--user', '--preserve-credentials', '--target', `${running.child.pid}`];
+  const beside = ['nsenter', '--net', '--target', `${running.child.pid}`];
   const call = request(1, 'tools/call', { name: 'echo', arguments: { message: 'hi' } });
   expect((await on(laptop, [...beside, thunderbolt, 'mcp', 'connect', ticket], call).exited).stdout).toMatch(
     'Echo: hi',
