@@ -11,7 +11,7 @@ FROM node:22-bookworm-slim
 RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap ca-certificates tini && rm -rf /var/lib/apt/lists/*
 COPY --from=build /build/node_modules /opt/thunderbolt/node_modules
 COPY --from=build /build/dist /opt/thunderbolt/dist
-RUN mkdir /opt/thunderbolt/bin && ln -s ../dist/thunderbolt.js /opt/thunderbolt/bin/thunderbolt
+RUN mkdir /opt/thunderbolt/bin && ln -s ../dist/thunderbolt.cjs /opt/thunderbolt/bin/thunderbolt
 RUN install -d -o node -g node -m 700 /state /workspace
 ENV PATH=/opt/thunderbolt/bin:$PATH THUNDERBOLT_HOME=/state
 USER node

@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 /** Suites that `npm test` leaves out, because they take minutes or need more than Node. */
-const SEPARATE = ['slow', 'install'];
+const SEPARATE = ['slow', 'install', 'network', 'soak'];
 
 export default defineConfig({
   test: {

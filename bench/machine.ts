@@ -13,7 +13,7 @@ export const NODE = process.execPath;
 
 /** The builds to compare. The executable is there after `npm run build:binary`. */
 export const BUILDS: Record<string, string[]> = {
-  node: [NODE, join(ROOT, 'dist/thunderbolt.js')],
+  node: [NODE, join(ROOT, 'dist/thunderbolt.cjs')],
   ...(existsSync(join(ROOT, 'release/thunderbolt')) && { binary: [join(ROOT, 'release/thunderbolt')] }),
 };
 export const SERVER = [NODE, join(ROOT, 'bench/programs/server.mjs')];

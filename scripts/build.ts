@@ -39,6 +39,5 @@ rmSync('dist', { recursive: true, force: true });
 // The run-time dependencies are exactly the packages that ship a native binary.
 await bundle(CHUNKS, { external: Object.keys(manifest.dependencies) });
 await Promise.all(readdirSync(CHUNKS).map((name) => finishChunk(`${CHUNKS}/${name}`)));
-await build({ entryPoints: { thunderbolt: 'bin/launch.ts' }, outdir: 'dist', bundle: true, platform: 'node' });
-writeFileSync('dist/package.json', '{ "type": "commonjs" }\n');
-chmodSync('dist/thunderbolt.js', 0o755);
+await build({ entryPoints: ['bin/launch.ts'], outfile: 'dist/thunderbolt.cjs', bundle: true, platform: 'node' });
+chmodSync('dist/thunderbolt.cjs', 0o755);

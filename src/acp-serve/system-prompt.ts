@@ -1,7 +1,7 @@
 import { limits } from './limits.ts';
 import type { Mode } from './permissions.ts';
 import type { Skill } from './skills.ts';
-import { holdsSecrets } from './tools/tool.ts';
+import { holdsSecrets } from './tools/guards.ts';
 import { readFile } from './workspace/files.ts';
 import { peek } from './workspace/real-path.ts';
 import type { Workspace } from './workspace/workspace.ts';

@@ -4,7 +4,7 @@ import type { NodeId } from '../tickets/node-id.ts';
 import { describeProblems, type Grant, grantsOf, type Line, parseAllowlist } from './format.ts';
 
 /** A file with one device a line. */
-export class ListFile {
+class ListFile {
   private content: Buffer | undefined;
   private grants = new Map<NodeId, Grant[]>();
 

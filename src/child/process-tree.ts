@@ -2,20 +2,16 @@ import { spawnSync } from 'node:child_process';
 import { limits } from '../base/limits.ts';
 import { delay, within } from '../base/wait.ts';
 import { listProcesses, type ProcessEntry } from './process-table.ts';
+import { guardGroup } from './watchdog.ts';
 
 /** Every descendant inherits this variable, which finds even those that have left the group and lost their parent. */
 export const TREE_VARIABLE = 'THUNDERBOLT_PROCESS_TREE';
-
-/** If this process exits early, by a crash say, its commands go with it. */
-const unended = new Set<ProcessTree>();
-process.on('exit', () => {
-  for (const tree of unended) tree.kill();
-});
 
 /** A command, started as the leader of its own process group, with all that descends from it. */
 export class ProcessTree {
   private groups: Set<number>;
   private leaderIsAlive = true;
+  private readonly release: () => void;
 
   constructor(
     private readonly leader: number,
@@ -23,7 +19,7 @@ export class ProcessTree {
     private readonly leaderExited: Promise<unknown>,
   ) {
     this.groups = new Set([leader]);
-    unended.add(this);
+    this.release = guardGroup(leader);
     void leaderExited.then(() => {
       this.leaderIsAlive = false;
     });
@@ -39,11 +35,7 @@ export class ProcessTree {
     await within(limits.child.afterEndOfInput, this.leaderExited);
     await this.signal('SIGTERM', hadExited ? limits.child.leftovers : limits.child.afterSigterm);
     await this.signal('SIGKILL', limits.child.afterSigkill);
-    unended.delete(this);
-  }
-
-  kill(): void {
-    for (const group of this.groups) signalGroup(group, 'SIGKILL');
+    this.release();
   }
 
   private async signal(signal: NodeJS.Signals, patience: number): Promise<void> {
@@ -81,7 +73,7 @@ export class ProcessTree {
   private async endOnWindows(endInput: () => void): Promise<void> {
     endInput();
     await within(limits.child.afterEndOfInput, this.leaderExited);
-    unended.delete(this);
+
     if (this.leaderIsAlive) spawnSync('taskkill', ['/pid', String(this.leader), '/t', '/f']);
   }
 }

@@ -4,7 +4,7 @@ import { printable } from '../base/text.ts';
 
 export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan';
 
-export function usesColour(stream: NodeJS.WriteStream): boolean {
+function usesColour(stream: NodeJS.WriteStream): boolean {
   return stream.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
 }
 

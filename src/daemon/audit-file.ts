@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, renameSync, statSync } from 'node:fs';
+import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync, renameSync, statSync } from 'node:fs';
 import { type FileHandle, open, stat } from 'node:fs/promises';
 import { errorCode, errorMessage } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
@@ -27,6 +27,18 @@ const olderFirst = (): number[] =>
   Array.from({ length: limits.audit.files - 1 }, (_, index) => limits.audit.files - 1 - index);
 const isFull = (): boolean => (statSync(auditPath(), { throwIfNoEntry: false })?.size ?? 0) >= limits.audit.fileSize;
 
+function appendLines(text: string): void {
+  const descriptor = openSync(auditPath(), 'a+', 0o600);
+  try {
+    const last = Buffer.from('\n');
+    readSync(descriptor, last, 0, 1, Math.max(0, fstatSync(descriptor).size - 1));
+    // A crash or a full disk may have left half a line.
+    appendFileSync(descriptor, last.toString() === '\n' ? text : `\n${text}`);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
 function rotate(): void {
   // Another bridge may have got to the lock first.
   if (!isFull()) return;
@@ -53,8 +65,7 @@ export class AuditWriter {
     if (lines.length === 0) return;
     try {
       makePrivateFolder(statePath('audit'));
-      // A failed write may have left half a line.
-      appendFileSync(auditPath(), (this.hasFailed ? '\n' : '') + lines.join(''), { mode: 0o600 });
+      appendLines(lines.join(''));
       if (isFull()) await withLock('audit', rotate);
       this.hasFailed = false;
     } catch (error) {

@@ -66,6 +66,13 @@ describe.each(TRANSPORTS)('processes over %s', (transport) => {
     },
   );
 
+  test('SIGKILL of the bridge leaves no command behind', async () => {
+    const bridge = await startBridge({ transport });
+    const pids = (await (await bridge.dial()).call('launch')).result;
+    await bridge.process.stop('SIGKILL');
+    await expect.poll(() => pids.filter(isRunning)).toEqual([]);
+  });
+
   test('when the command dies, its last words arrive and each open request gets its status', async () => {
     const bridge = await startBridge({ transport });
     const peer = await bridge.dial();

@@ -56,5 +56,5 @@ test.each([
 test('`npm ci && npm start` does the main job', async () => {
   const folder = clone();
   run(folder, 'npm', 'ci');
-  await expectMainJob(join(folder, 'dist/thunderbolt.js'), ['npm', 'start'], folder);
+  await expectMainJob(join(folder, 'dist/thunderbolt.cjs'), ['npm', 'start'], folder);
 });

@@ -10,7 +10,7 @@ export const ROOT = resolve(import.meta.dirname, '../..');
 /** The built CLI. THUNDERBOLT_TEST_CLI names another build of it, such as an installed one. */
 export const CLI = process.env.THUNDERBOLT_TEST_CLI
   ? [process.env.THUNDERBOLT_TEST_CLI]
-  : [process.execPath, join(ROOT, 'dist/thunderbolt.js')];
+  : [process.execPath, join(ROOT, 'dist/thunderbolt.cjs')];
 
 export const fixture = (name: string, ...args: string[]) => [
   process.execPath,

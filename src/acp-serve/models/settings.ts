@@ -27,10 +27,10 @@ export interface ModelSettings extends ModelChoice {
 }
 
 export const OAUTH_VARIABLE = 'ANTHROPIC_OAUTH_TOKEN';
-export const SAVED = 'config.json';
+const SAVED = 'config.json';
 export const RUN_CONFIG = 'On the host, run `thunderbolt config`';
 
-export function tidyBaseUrl(text: string): string {
+function tidyBaseUrl(text: string): string {
   const url = text.trim();
   if (/^https?:\/\/[^/@?#]+(?:\/[^?#]*)?$/i.test(url) && URL.canParse(url))
     return new URL(url).href.replace(/\/+$/, '');

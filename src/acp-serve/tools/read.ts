@@ -7,7 +7,8 @@ import { imageType } from '../attachments.ts';
 import { limits } from '../limits.ts';
 import { digest } from '../workspace/changes.ts';
 import { readFile } from '../workspace/files.ts';
-import { defineTool, pathArgument, permitIfSecret, requireSamePlace } from './tool.ts';
+import { permitIfSecret, requireSamePlace } from './guards.ts';
+import { defineTool, pathArgument } from './tool.ts';
 
 const BINARY_SAMPLE = 8000;
 

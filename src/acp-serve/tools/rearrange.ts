@@ -8,7 +8,8 @@ import { fileError, readFile, readFolder } from '../workspace/files.ts';
 import { peek } from '../workspace/real-path.ts';
 import type { Place, Workspace } from '../workspace/workspace.ts';
 import { diffOf } from './diff.ts';
-import { changedMeanwhile, defineTool, holdsSecrets, pathArgument, permitIfSecret, requireSamePlace } from './tool.ts';
+import { changedMeanwhile, holdsSecrets, permitIfSecret, requireSamePlace } from './guards.ts';
+import { defineTool, pathArgument } from './tool.ts';
 
 function locateExisting(path: string, workspace: Workspace): Place {
   const place = workspace.locate(path, 'rearrange');

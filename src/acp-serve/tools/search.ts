@@ -5,7 +5,8 @@ import { UserError } from '../../base/errors.ts';
 import { limits } from '../limits.ts';
 import { ripgrep } from '../workspace/ripgrep.ts';
 import type { Place, Workspace } from '../workspace/workspace.ts';
-import { defineTool, holdsSecrets, pathArgument, type ToolResult } from './tool.ts';
+import { holdsSecrets } from './guards.ts';
+import { defineTool, pathArgument, type ToolResult } from './tool.ts';
 
 const patternArgument = z
   .string()

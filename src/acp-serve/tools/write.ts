@@ -10,7 +10,8 @@ import { peek } from '../workspace/real-path.ts';
 import { replaceText } from '../workspace/replace-text.ts';
 import type { Place } from '../workspace/workspace.ts';
 import { diffOf } from './diff.ts';
-import { changedMeanwhile, defineTool, pathArgument, permitIfSecret, requireSamePlace } from './tool.ts';
+import { changedMeanwhile, permitIfSecret, requireSamePlace } from './guards.ts';
+import { defineTool, pathArgument } from './tool.ts';
 
 const EDITS: Need = { kind: 'change', scope: 'edits' };
 

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import which from 'which';
 import { expandTilde, isWithin, realPath } from '../../base/paths.ts';
 import { stateFolder } from '../../state/paths.ts';
 import type { Command } from '../command.ts';
@@ -52,6 +53,11 @@ export function findNamedPaths(
   };
   const programPath = /[/\\]/.test(program) ? existingPath(program, directory) : undefined;
   if (programPath && SCRIPT.test(realpathSync(programPath))) grant(realpathSync(programPath), true);
+  // As `npm link` and `npm install -g .` leave it: a name on PATH for a script in a package elsewhere.
+  const onPath = programPath ? null : which.sync(program, { nothrow: true });
+  const linked = onPath && realpathSync(onPath);
+  if (linked && SCRIPT.test(linked) && !outermostNodeModules(linked) && linked !== canonicalProgram(onPath))
+    grant(linked, true);
   const absoluteArgs = args.map((arg, index) => {
     const [, option = '', word = ''] = /^(-[\w-]+=)?(.*)$/s.exec(arg) ?? [];
     const path = existingPath(

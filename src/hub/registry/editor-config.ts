@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
+import { stripComments } from 'jsonc-parser';
 import { parse as parseToml, TomlError } from 'smol-toml';
 import { UserError } from '../../base/errors.ts';
 import { expandTilde, isWithin, realPath } from '../../base/paths.ts';
@@ -26,12 +27,12 @@ const isGlobal = (directory: string): boolean => isWithin(realPath(directory), r
 const NO_WORKSPACE = "stands for an editor's open folder, and this file has none; name the folder";
 
 function parseDocument(text: string, source: string): unknown {
-  const start = text.replace(/^(?:\s|\/\/.*|\/\*[\s\S]*?\*\/)*/, '');
+  const start = stripComments(text).trimStart();
   // READMEs often show a block without the braces around it.
   if (/^"\w+"\s*:/.test(start)) return parseJsonDocument(`{${text}\n}`, source).value;
   if (start.startsWith('{') || /\.jsonc?$/i.test(source)) return parseJsonDocument(text, source).value;
   try {
-    return parseToml(text);
+    return structuredClone(parseToml(text));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     // The rest of its message quotes the file, secrets and all.

@@ -58,7 +58,8 @@ export function parseJsonDocument(text: string, source: string): JsonDocument {
       const node = findNodeAtLocation(root, path as (string | number)[]);
       return node ? place(text, node.offset) : placeOf(path.slice(0, -1));
     };
-    return { value: getNodeValue(root), root, placeOf };
+    // The parser's objects have no prototype, and so could not be put into a message.
+    return { value: structuredClone(getNodeValue(root)), root, placeOf };
   } catch (error) {
     if (error instanceof RangeError) fail(0, 'it is nested too deeply');
     throw error;

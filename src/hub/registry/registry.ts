@@ -54,7 +54,7 @@ function rewrite(text: string, list: Node, before: readonly Entry[], after: read
       previous ? previous.offset + previous.length : list.offset + 1,
       nodes[index]?.offset ?? list.offset + list.length - 1,
     );
-    return gap.replace(/^((?:\s|\/\/.*\n|\/\*.*?\*\/)*),/, '$1');
+    return gap.replace(/\/\/.*|\/\*[\s\S]*?\*\/|,/g, (token) => (token === ',' ? '' : token));
   };
   const items = after.map((entry) => {
     const index = before.findIndex(isNamed(entry.name));

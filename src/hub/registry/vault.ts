@@ -8,7 +8,7 @@ import { type Entry, mapTexts } from './entry.ts';
 
 // A secret is stored in place, as ${sealed:<base64url of nonce, tag and AES-256-GCM ciphertext>}.
 
-export const KEY_VARIABLE = 'THUNDERBOLT_SECRET_KEY';
+const KEY_VARIABLE = 'THUNDERBOLT_SECRET_KEY';
 
 const SEALED = /\$\{sealed:([\w-]+)\}/g;
 const [NONCE, TAG] = [12, 16];

@@ -53,9 +53,9 @@ export async function openHost(options: HostOptions): Promise<Host> {
   const socketsFile = statePath('iroh', `sockets-${options.name}`);
   const stored = readText(socketsFile) ?? '';
   const previous = stored.match(/^[^/\s]+:\d+$/gm) ?? [];
-  // A relay of the user's own is the only one there is, so if it answered last time, the ticket need not wait for it.
-  const knownRelay =
-    options.relay instanceof URL && stored.split('\n').includes(options.relay.href) ? options.relay.href : undefined;
+  // A relay of the user's own is the only one there is, so the ticket can name it before it has answered.
+  const ownRelay = options.relay instanceof URL ? options.relay.href : undefined;
+  const hasAnsweredBefore = ownRelay !== undefined && stored.split('\n').includes(ownRelay);
   const endpoint = await bindFirstFree(options, socketChoices(options.bind, previous));
   let relay: HostAddress['relay'] = options.relay === 'off' ? 'off' : 'connecting';
   const online = endpoint.online().then(() => {
@@ -68,14 +68,14 @@ export async function openHost(options: HostOptions): Promise<Host> {
     endpoint,
     online,
     settled,
-    ready: relay === 'off' || knownRelay ? Promise.resolve() : settled,
+    ready: relay === 'off' || hasAnsweredBefore ? Promise.resolve() : settled,
     address: () => {
       const own = fromEndpointAddr(endpoint.addr());
-      const address = { ...own, relayUrl: own.relayUrl ?? knownRelay };
+      const address = { ...own, relayUrl: own.relayUrl ?? ownRelay };
       return { ...address, ticket: formatTicket(address), relay };
     },
     remember: async () => {
-      const answered = relay === 'online' && options.relay instanceof URL ? options.relay.href : knownRelay;
+      const answered = relay === 'online' || hasAnsweredBefore ? ownRelay : undefined;
       const text = `${[...endpoint.boundSockets(), ...(answered ? [answered] : [])].join('\n')}\n`;
       if (text !== readText(socketsFile)) await writePrivate(socketsFile, text);
     },

@@ -1,0 +1,96 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import fc from 'fast-check';
+import { expect, test, vi } from 'vitest';
+import { UserError } from '../../src/base/errors.ts';
+import { readEditorConfig } from '../../src/hub/registry/editor-config.ts';
+import { entryProblems } from '../../src/hub/registry/entry.ts';
+import { readRegistry, registryPath, updateRegistry } from '../../src/hub/registry/registry.ts';
+import { masked, revealed } from '../../src/hub/registry/vault.ts';
+import { exposedName } from '../../src/hub/tool-names.ts';
+import { scratchFolder } from '../support/machine.ts';
+
+const SAMPLES = [
+  `{"mcpServers": {"a": {"command": "x", "args": ["\${HOME}", 1], "env": {"K": "v"}, "tools": {"ask": ["*"]}}, /* c */ "b": {"url": "http://h/"},}}`,
+  '[[mcp.servers]]\nname = "a"\ncommand = "x"\nargs = ["y"]\ntimeout_seconds = 5\n[mcp.servers.env]\nK = "v"\n',
+];
+
+function expectUsableOrExplained(text: string) {
+  try {
+    for (const { entry, problems } of readEditorConfig(text, 'file', '/project')) {
+      if (problems.length === 0) expect(entryProblems(entry)).toEqual([]);
+    }
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+  }
+}
+
+test("a damaged editor config gives valid entries, listed problems or a user's error", () => {
+  const splice = fc.tuple(fc.nat(150), fc.nat(6), fc.string({ maxLength: 3 }));
+  const damaged = fc
+    .tuple(fc.constantFrom(...SAMPLES), fc.array(splice, { maxLength: 3 }))
+    .map(([sample, splices]) =>
+      splices.reduce((text, [at, length, added]) => text.slice(0, at) + added + text.slice(at + length), sample),
+    );
+  const key = fc.constantFrom(
+    'command',
+    'args',
+    'env',
+    'url',
+    'headers',
+    'tools',
+    'cwd',
+    'type',
+    'prefix',
+    'disabled',
+    'enabled',
+    'timeout_seconds',
+    'name',
+  );
+  const server = fc.dictionary(key, fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.constant('x')));
+  const strange = fc
+    .oneof(fc.dictionary(fc.string(), server), fc.array(server), fc.jsonValue())
+    .map((servers) => JSON.stringify({ servers }));
+  fc.assert(fc.property(fc.oneof(damaged, strange), expectUsableOrExplained), { numRuns: 3000 });
+  for (const text of ['{"a":'.repeat(50_000), `a = ${'['.repeat(50_000)}`, ' '.repeat(1e6), '/*'.repeat(1e5)])
+    expectUsableOrExplained(text);
+});
+
+test('any layout of the registry survives any change, and any secret comes back whole', async () => {
+  vi.stubEnv('THUNDERBOLT_HOME', scratchFolder());
+  mkdirSync(dirname(registryPath()));
+  const gap = fc.constantFrom('', ' ', '\r\n', ' // a, ]\n', '/* , */', '/* a,\n b */');
+  const secret = fc.string({ unit: 'grapheme' }).filter((text) => !text.includes('\0'));
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.tuple(gap, gap, fc.boolean()), { maxLength: 4 }),
+      gap,
+      fc.boolean(),
+      secret,
+      async (rows, last, comma, value) => {
+        const items = rows.map(([before, after], index) => `${before}{"name":"s${index}","command":"x"}${after}`);
+        writeFileSync(
+          registryPath(),
+          `{"version":1,"servers":[${items.join()}${comma && rows.length > 0 ? ',' : ''}${last}]}`,
+        );
+        const added = { name: 'new', command: 'x', env: { KEY: value } };
+        await updateRegistry((entries) => [...entries.filter((_, index) => rows[index][2]), added]);
+        const entries = readRegistry();
+        expect(entries.map(({ name }) => name)).toEqual([
+          ...rows.flatMap(([, , isKept], index) => (isKept ? `s${index}` : [])),
+          'new',
+        ]);
+        expect([(await revealed(entries.at(-1))).entry, masked(entries.at(-1)).env]).toEqual([added, { KEY: '***' }]);
+      },
+    ),
+  );
+});
+
+test('every tool gets a name that model APIs take', () => {
+  const name = fc.oneof(fc.string({ unit: 'binary' }), fc.string({ minLength: 60, maxLength: 200 }));
+  fc.assert(
+    fc.property(fc.constantFrom(undefined, 'prefix'), name, (prefix, tool) =>
+      /^[\w-]{1,64}$/.test(exposedName(prefix, tool)),
+    ),
+  );
+});

@@ -1,0 +1,68 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { expect, test } from 'vitest';
+import { request } from '../support/peers.ts';
+import { createNetwork, type ProcessPeer, RELAY } from './network.ts';
+
+/** Keeps numbered messages going both ways for as long as the fault lasts, then checks that each came once, in order. */
+async function expectUnbrokenStream(peer: ProcessPeer, fault: () => Promise<unknown>) {
+  await peer.call('echo');
+  let sent = 0;
+  const send = () => peer.send(request(`n${sent}`, 'echo', [sent++, 'x'.repeat(500)]));
+  const sender = setInterval(send, 20);
+  await peer.lines.find((line) => line.includes('"n10"'));
+  await fault().finally(() => clearInterval(sender));
+  await peer.call('echo');
+  const received = peer.lines.items
+    .map((line) => JSON.parse(line))
+    .flatMap(({ id, result }) => (typeof id === 'string' ? result[0] : []));
+  expect(received).toEqual(Array.from({ length: sent }, (_, index) => index));
+}
+
+test('a relay that comes up late gets the full ticket printed, and that works after a restart without it', async () => {
+  const network = await createNetwork({ relayUp: false });
+  const first = await network.bridge();
+  expect(first.relay).toBe('unreachable');
+  await network.startRelay();
+  const { ticket, ...online } = JSON.parse(await first.process.stdout.next());
+  expect(online).toMatchObject({ event: 'online', relay: 'online', relayUrl: `${RELAY}/` });
+  expect((await network.app(ticket).call('echo', [1])).result).toEqual([1]);
+
+  await Promise.all([first.process.stop(), network.killRelay()]);
+  const second = await network.bridge();
+  expect(second).toMatchObject({ ticket, relay: 'connecting' });
+  await second.process.logged(/cannot reach this bridge yet/);
+  await network.startRelay();
+  await second.process.stdout.next();
+  expect((await network.app(ticket).call('echo', [2])).result).toEqual([2]);
+});
+
+test('a session outlives a restart of the relay, and so does the ticket', async () => {
+  const network = await createNetwork();
+  const { ticket } = await network.bridge();
+  await expectUnbrokenStream(network.app(ticket), async () => {
+    await network.killRelay();
+    await sleep(3000);
+    await network.startRelay();
+  });
+  expect((await network.connect(ticket).call('echo', [1])).result).toEqual([1]);
+});
+
+test.each(['app', 'connect'])('a stream through %s outlives a cut of 10 s', async (client) => {
+  const network = await createNetwork();
+  await expectUnbrokenStream(network[client]((await network.bridge()).ticket), async () => {
+    network.cutDevice();
+    await sleep(10_000);
+    network.restoreDevice();
+  });
+});
+
+test('2% loss and 100 ms of delay lose nothing', async () => {
+  const network = await createNetwork({ deviceLink: { delay: 100, loss: 2 } });
+  const peer = network.connect((await network.bridge()).ticket);
+  await expectUnbrokenStream(peer, async () =>
+    expect((await peer.call('large', { size: 1 << 20 })).result).toHaveLength(1 << 20),
+  );
+  const [{ path, rttMs }] = await network.sessions();
+  expect(path).toBe('relayed');
+  expect(rttMs).toBeGreaterThanOrEqual(100);
+});
