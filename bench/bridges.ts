@@ -102,8 +102,9 @@ async function untilListening(port: number): Promise<void> {
         setTimeout(resolve, 3, false),
       );
     });
-  for (let tries = 0; !(await isOpen()); tries++)
+  for (let tries = 0; !(await isOpen()); tries++) {
     if (tries > 10_000) throw new Error(`Nothing listens on port ${port}.`);
+  }
 }
 
 export const bareWebSocket: Launcher = (command) =>

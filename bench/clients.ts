@@ -120,8 +120,9 @@ export async function overIroh(ticket: string): Promise<Client> {
     () => connection.close(0n, []),
   );
   (async () => {
-    for (let bytes = await recv.read(65536); bytes.length > 0; bytes = await recv.read(65536))
+    for (let bytes = await recv.read(65536); bytes.length > 0; bytes = await recv.read(65536)) {
       client.hearChunk(toBuffer(bytes));
+    }
   })().catch(() => {});
   return client;
 }

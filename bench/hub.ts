@@ -5,8 +5,9 @@ import { compare, mapSides, type Sampler, timed } from './report.ts';
 /** A state folder with the command registered that many times, sandboxed, under the prefixes s0, s1 and so on. */
 export function homeWithServers(count: number, command: string[]): string {
   const home = freshHome();
-  for (let index = 0; index < count; index++)
+  for (let index = 0; index < count; index++) {
     run([...(BUILDS.node ?? []), 'mcp', 'add', `s${index}`, '--prefix', `s${index}`, '--', ...command], home);
+  }
   return home;
 }
 

@@ -49,8 +49,9 @@ async function allowlist(size: number): Promise<Sampler> {
 async function conversation(turns: number): Promise<Sampler> {
   const [home, workspace] = [freshHome(), mkdtempSync(join(SCRATCH, 'talk-'))];
   const first = await startAgent(CLI, workspace, home);
-  for (let count = 0; count < turns; count++)
+  for (let count = 0; count < turns; count++) {
     await first.turn((send) => send({ content: 'A paragraph of an answer. '.repeat(40) }));
+  }
   await first.client.close();
   return async () => {
     const started = performance.now();

@@ -78,8 +78,9 @@ export async function webSocket(): Promise<void> {
 }
 
 export async function iroh(): Promise<void> {
-  if (!findTool('dumbpipe'))
+  if (!findTool('dumbpipe')) {
     return console.log('\nThe iroh figures need dumbpipe on PATH: cargo install dumbpipe --locked');
+  }
   const launchers = {
     ...oursOnIroh(),
     ...mapSides(RUNTIMES, (runtime) => barePipe(runtime), ', bare pipe'),

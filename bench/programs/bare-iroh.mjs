@@ -9,8 +9,9 @@ const SLICE = 32 * 1024;
 async function pipe({ send, recv }) {
   const child = spawn(program, args, { stdio: ['pipe', 'pipe', 'inherit'] });
   const up = async () => {
-    for (let bytes = await recv.read(SLICE); bytes.length > 0; bytes = await recv.read(SLICE))
+    for (let bytes = await recv.read(SLICE); bytes.length > 0; bytes = await recv.read(SLICE)) {
       child.stdin.write(Uint8Array.from(bytes));
+    }
   };
   const down = async () => {
     for await (const chunk of child.stdout) {

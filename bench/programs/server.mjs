@@ -28,6 +28,7 @@ function result({ method, params }) {
 
 createInterface(process.stdin).on('line', (line) => {
   const message = JSON.parse(line);
-  if (message.id !== undefined)
+  if (message.id !== undefined) {
     process.stdout.write(`{"jsonrpc":"2.0","id":${JSON.stringify(message.id)},"result":${result(message)}}\n`);
+  }
 });

@@ -75,8 +75,9 @@ export async function fetchDeviceList(credential: Credential): Promise<DeviceLis
   const requestedAt = Date.now();
   const { status, body } = await callAs(credential, '/devices/allowlist');
   // Anything unclear is an outage. Read as an empty list, it would revoke every device.
-  if (status !== 200 || !Array.isArray(body.nodeIds))
+  if (status !== 200 || !Array.isArray(body.nodeIds)) {
     throw new BackendUnavailable(credential.backend, `HTTP ${status} without a device list`);
+  }
   const nodeIds = new Set(body.nodeIds.flatMap((device) => tryParseNodeId(`${device?.nodeId}`) ?? []));
   return { credential, nodeIds, requestedAt };
 }

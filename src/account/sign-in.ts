@@ -53,8 +53,9 @@ export async function awaitToken(backend: string, grant: DeviceGrant): Promise<s
     if (status === 200 && token) return token;
     if (body.error === 'expired_token') break;
     if (body.error === 'access_denied') throw new UserError('The sign-in was denied.', AGAIN);
-    if (body.error !== 'slow_down' && status !== 429)
+    if (body.error !== 'slow_down' && status !== 429) {
       throw new BackendUnavailable(backend, `HTTP ${status} without a token`);
+    }
     interval += STANDARD_INTERVAL;
   }
   throw new UserError('The code expired before it was approved.', AGAIN);

@@ -39,8 +39,9 @@ export class Agent {
 
   async resume(request: acp.ResumeSessionRequest, withReplay: boolean): Promise<acp.ResumeSessionResponse> {
     const session = this.sessions.get(request.sessionId) ?? (await this.open(() => this.store.open(request.sessionId)));
-    for (const update of withReplay ? replay(session.conversation.stored.records) : [])
+    for (const update of withReplay ? replay(session.conversation.stored.records) : []) {
       await session.client.show(update);
+    }
     return this.greet(session, request);
   }
 

@@ -47,8 +47,9 @@ async function askModel({ conversation, model, system, client, signal }: Turn): 
     if (reply.stop !== 'done') {
       reply.parts = reply.parts.flatMap((part) => (part.type === 'text' ? { type: part.type, text: part.text } : []));
     }
-    if (reply.parts.length > 0)
+    if (reply.parts.length > 0) {
       conversation.add({ type: 'reply', model: model.id, parts: reply.parts, tokens: reply.tokens });
+    }
   }
 }
 

@@ -37,8 +37,9 @@ class ListFile {
     this.grants = new Map();
     // A broken line grants no bridge, rather than leaving its device to the account.
     const broken = lines.flatMap(({ about }) => (about ? { nodeId: about, only: [] } : []));
-    for (const grant of [...grantsOf(lines), ...broken])
+    for (const grant of [...grantsOf(lines), ...broken]) {
       this.grants.set(grant.nodeId, [...this.lookUp(grant.nodeId), grant]);
+    }
     return describeProblems(lines).map((problem) => `${this.path}: ${problem}`);
   }
 

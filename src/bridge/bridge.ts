@@ -53,8 +53,9 @@ export class Bridge {
     }
     const channel = await arrival.accept();
     if (!channel) return;
-    for (let hasWaited = false; this.isFull && (!hasWaited || this.closing.size > 0); hasWaited = true)
+    for (let hasWaited = false; this.isFull && (!hasWaited || this.closing.size > 0); hasWaited = true) {
       await this.awaitPlace();
+    }
     if (this.isStopping) return arrival.refuse(SHUTDOWN);
     if (this.isFull) return this.refuse(arrival, BUSY);
     // The waits above can be long, and the device may have been revoked meanwhile.
@@ -106,10 +107,17 @@ export class Bridge {
       const { client: bytesIn, server: bytesOut } = session.bytesFrom;
       return { ...info, path: 'local', rttMs: undefined, ...channel.link?.(), bytesIn, bytesOut };
     });
-    const unwatch = nodeId && trust?.watch(nodeId, (reason) => session.close({ kind: 'refused', reason }));
+    // Not read off the ending, since a peer can close with any code that it likes.
+    let wasRevoked = false;
+    const cutOff = (reason: string): void => {
+      wasRevoked = true;
+      session.close({ kind: 'refused', reason });
+    };
+    const unwatch = nodeId && trust?.watch(nodeId, cutOff);
     report({ type: 'connected', session: info });
 
-    report({ type: 'disconnected', session: info, ending: await session.ending });
+    const ending = await session.ending;
+    report({ type: 'disconnected', session: info, ending, wasRevoked });
     this.closing.add(session);
     void this.pool.release(child);
     await session.closed;

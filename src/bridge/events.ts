@@ -25,7 +25,7 @@ export type BridgeEvent =
   | { type: 'notice'; notice: string }
   | { type: 'tool'; session: SessionInfo; tool: string }
   | { type: 'connected'; session: SessionInfo }
-  | { type: 'disconnected'; session: SessionInfo; ending: Ending }
+  | { type: 'disconnected'; session: SessionInfo; ending: Ending; wasRevoked: boolean }
   | { type: 'refused'; nodeId: NodeId | undefined; reason: string }
   | { type: 'fault'; pid: number | undefined; from: Role; fault: Fault; message: Message }
   | { type: 'stderr'; pid: number | undefined; line: string }

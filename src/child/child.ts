@@ -55,18 +55,11 @@ function stillborn(failure: Promise<unknown>): Child {
 
 /** On cross-spawn, which is what execa starts processes with. execa itself would add 6 MB to every running bridge. */
 export function startChild(options: ChildOptions): Child {
-  const {
-    command: [program, ...args],
-    environment,
-    directory,
-    onErrorLine,
-    sharesTerminal,
-    descriptor3,
-  } = options;
+  const { command, environment, directory, onErrorLine, sharesTerminal, descriptor3 } = options;
   const mark = `${process.pid}-${Math.random().toString(36).slice(2)}`;
   let child: ReturnType<typeof spawn>;
   try {
-    child = spawn(program, args, {
+    child = spawn(command[0], command.slice(1), {
       cwd: directory,
       env: { ...environment, [TREE_VARIABLE]: mark },
       stdio: ['pipe', 'pipe', onErrorLine ? 'pipe' : 'inherit', descriptor3 ? 'pipe' : 'ignore'],
@@ -92,8 +85,10 @@ export function startChild(options: ChildOptions): Child {
     });
   });
   if (sharesTerminal) {
-    const stop = async (): Promise<void> =>
-      void (child.kill() && !(await within(limits.child.afterSigterm, exited)) && child.kill('SIGKILL'));
+    const stop = async (): Promise<void> => {
+      child.kill();
+      if (!(await within(limits.child.afterSigterm, exited))) child.kill('SIGKILL');
+    };
     return { pid, stdin, stdout, exited, stop };
   }
   const tree = new ProcessTree(pid, mark, exited);

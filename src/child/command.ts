@@ -19,8 +19,9 @@ export function findProgram(program: string, path = process.env.PATH): string {
     throw new UserError(`"${program}" is not an executable file.`, 'Run `chmod +x` on it, or name its interpreter.');
   }
   const [, variable] = /^(\w+)=/.exec(program) ?? [];
-  if (variable)
+  if (variable) {
     throw new UserError(`Command not found: "${variable}=…".`, 'No shell is used: set variables before `thunderbolt`.');
+  }
   // A whole command line in one word may hold secrets, so only its first word is shown.
   const [first, ...rest] = program.split(' ');
   throw rest.length > 0

@@ -31,8 +31,9 @@ async function requireIdleMachineIdentity(): Promise<void> {
 /** Connects to whatever a bridge printed: a ticket, a node id or a WebSocket URL. */
 export async function dial(protocol: Protocol, pasted: string, relay: Relay, maxMessage: number): Promise<Remote> {
   const url = pasted.replace(/[\s"'`<>‘’“”]/g, '');
-  if (/^https?:/i.test(url))
+  if (/^https?:/i.test(url)) {
     throw new UserError("That is not a bridge's address.", 'A WebSocket URL starts with ws://.');
+  }
   if (/^wss?:/i.test(url)) {
     const { dialWebSocket } = await import('../transports/websocket/dial.ts');
     return { channel: await dialWebSocket(url, maxMessage), explain };

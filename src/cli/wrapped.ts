@@ -46,13 +46,15 @@ export async function wrap(
     throw new UserError('--env, --allow-path, --read-path and --no-network describe a sandbox.', 'Add --sandbox.');
   }
   if (program === undefined && protocol === 'mcp') return wrapHub(flags);
-  if (program === undefined)
+  if (program === undefined) {
     throw new UserError(
       'There is no command to bridge.',
       'Put the command after "--", such as: -- thunderbolt acp serve',
     );
-  if (server || url || sse)
+  }
+  if (server || url || sse) {
     throw new UserError('--server and --url stand in place of a command.', 'Give one or the other.');
+  }
   findProgram(program);
   const command: Command = [program, ...args];
   if (sandbox) return (await import('./sandboxed-command.ts')).wrapInSandbox(command, flags);

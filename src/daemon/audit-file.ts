@@ -69,10 +69,11 @@ export class AuditWriter {
       if (isFull()) await withLock('audit', rotate);
       this.hasFailed = false;
     } catch (error) {
-      if (!this.hasFailed)
+      if (!this.hasFailed) {
         this.onProblem(
           `The audit log is incomplete. ${errorMessage(errorCode(error) ? stateError('write', auditPath(), error) : error)}`,
         );
+      }
       this.hasFailed = true;
     }
   }

@@ -17,8 +17,8 @@ export function createAudit(add: (entry: AuditEntry) => void): (event: BridgeEve
       case 'connected':
         return add({ event: 'connected', ...about(event.session) });
       case 'disconnected': {
-        const { kind, reason } = event.ending;
-        return add({ event: kind === 'refused' ? 'revoked' : 'disconnected', ...about(event.session), reason });
+        const { session, ending, wasRevoked } = event;
+        return add({ event: wasRevoked ? 'revoked' : 'disconnected', ...about(session), reason: ending.reason });
       }
       case 'refused':
         return (event.nodeId ? devices : handshakes).allows()

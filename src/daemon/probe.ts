@@ -88,8 +88,9 @@ export class Probe {
   private async request(method: string, params: object): Promise<Result | undefined> {
     await this.send({ id: ++this.lastId, method, params });
     const reply = await within(limits.doctor.reply, this.awaitReply());
-    if (!reply)
+    if (!reply) {
       throw new UserError(`No reply to ${method} in ${formatDuration(limits.doctor.reply)}.`, "See the bridge's log.");
+    }
     this.lastError = reply.error?.message ?? this.lastError;
     return reply.result;
   }

@@ -62,8 +62,9 @@ export class Approvals {
       .ask({ method: 'elicitation/create', params }, limits.question, signal)
       .catch((): Params => ({}));
     const { allow = 'once' } = Object(answer.content) as Params;
-    if (answer.action !== 'accept' || (allow !== 'once' && allow !== 'session'))
+    if (answer.action !== 'accept' || (allow !== 'once' && allow !== 'session')) {
       throw new UserError('The user did not approve this call.', 'It was not made.');
+    }
     if (allow === 'session') this.forSession.add(key);
   }
 }

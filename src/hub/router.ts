@@ -61,8 +61,9 @@ export class Router {
         });
       case 'completion/complete': {
         const reference: Params = Object(params.ref);
-        if (reference.type !== 'ref/prompt')
+        if (reference.type !== 'ref/prompt') {
           return this.withResource(reference.uri, (upstream) => forward({ upstream }));
+        }
         const route = await this.named('prompts', reference.name);
         return forward(route, { ref: { ...reference, name: route.original } });
       }
@@ -120,8 +121,9 @@ export class Router {
       return result;
     } catch (error) {
       // As a result, so that the model can read it and tell the user.
-      if (error instanceof UserError && !params.task)
+      if (error instanceof UserError && !params.task) {
         return { isError: true, content: [{ type: 'text', text: error.message }] };
+      }
       throw error;
     }
   }

@@ -55,11 +55,12 @@ export async function serveHub(
       return result;
     },
     onNotification(notification) {
-      if (notification.method !== 'notifications/initialized')
+      if (notification.method !== 'notifications/initialized') {
         routing?.then(
           (router) => router.broadcast(notification),
           () => {},
         );
+      }
     },
   });
   const transport = new StreamTransport(input, output, () => log('A line from the client is not JSON-RPC.'));

@@ -44,8 +44,9 @@ export function makePrivateFolder(path: string): void {
 function unlock(path: string): void {
   if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
   chmodSync(path, 0o700);
-  for (const entry of readdirSync(path, { withFileTypes: true }))
+  for (const entry of readdirSync(path, { withFileTypes: true })) {
     if (entry.isDirectory()) unlock(join(path, entry.name));
+  }
 }
 
 export function removeTree(path: string): void {

@@ -13,8 +13,9 @@ export function readJson<T extends object>(path: string, empty: T, remedy: strin
   } catch {
     // Reported below, without the parser's quotation of what may be a secret.
   }
-  if (Number(stored?.version) > VERSION)
+  if (Number(stored?.version) > VERSION) {
     throw new UserError(`${path} is from a newer thunderbolt.`, 'Update this one.');
+  }
   const isWhole = Object.entries(empty).every(([key, value]) => stored?.[key]?.constructor === value.constructor);
   if (stored?.version !== VERSION || !isWhole) throw new UserError(`${path} is damaged.`, remedy);
   return stored as T;

@@ -50,9 +50,9 @@ test('redirects, decompressed size and types are bounded, and a cancel ends a st
   const cancel = new AbortController();
   const { url } = await serve(({ url: path }, response) => {
     if (path === '/loop') response.writeHead(302, { location: '/loop' }).end();
-    else if (path === '/large')
+    else if (path === '/large') {
       response.writeHead(200, { 'content-encoding': 'gzip' }).end(gzipSync(Buffer.alloc(6 << 20, 'a')));
-    else if (path === '/image') response.writeHead(200, { 'content-type': 'image/png' }).end();
+    } else if (path === '/image') response.writeHead(200, { 'content-type': 'image/png' }).end();
     else response.write('start', () => cancel.abort());
   });
   await expect(fetchLocal(`${url}/loop`)).rejects.toThrow('more than 5 times');

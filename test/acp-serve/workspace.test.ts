@@ -39,8 +39,9 @@ test('no path, link layout or run of calls reads or changes anything outside, an
       fc.array(call, { minLength: 4, maxLength: 12 }),
       async (targets, calls) => {
         rmSync(join(scratch, '1'), { recursive: true, force: true });
-        for (const folder of ['ws/dir', 'ws-old/dir', 'ws-old/PRIVATE'])
+        for (const folder of ['ws/dir', 'ws-old/dir', 'ws-old/PRIVATE']) {
           mkdirSync(join(base, folder), { recursive: true });
+        }
         for (const file of ['file', 'ws-old/file', 'ws-old/dir/file']) writeFileSync(join(base, file), 'text PRIVATE');
         for (const file of ['file', 'dir/file']) writeFileSync(join(root, file), 'text');
         for (const [index, link] of ['l1', 'l2', 'dir/l3'].entries()) symlinkSync(targets[index], join(root, link));

@@ -36,8 +36,9 @@ test('strangers who knock together share their refreshes', async () => {
   const strangers = Array.from({ length: 12 }, () => new Device());
   await Promise.all(strangers.map((stranger) => stranger.endpoint()));
   const before = backend.listRequests().length;
-  for (const refusal of await Promise.all(strangers.map((stranger) => stranger.refusal(bridge.address))))
+  for (const refusal of await Promise.all(strangers.map((stranger) => stranger.refusal(bridge.address)))) {
     expect(refusal).toMatch(REFUSED);
+  }
   expect(backend.listRequests().length - before).toBeOneOf([1, 2, 3]);
 });
 

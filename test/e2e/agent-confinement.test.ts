@@ -37,8 +37,9 @@ test('launched through a link, its own files work by either spelling and nothing
   symlinkSync('../real-old/secret', at('real/AGENTS.md'));
   symlinkSync('../real-old/missing', at('real/dangling'));
   const agent = await startAgent({ machine, workspace: at('link'), flags: ['--yolo'] });
-  for (const path of [at('link/own.txt'), at('real/own.txt')])
+  for (const path of [at('link/own.txt'), at('real/own.txt')]) {
     expect((await agent.use('read', { path })).rawOutput).toBe('1\town');
+  }
 
   const outside = [
     '../real-old/secret',

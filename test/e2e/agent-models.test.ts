@@ -50,8 +50,9 @@ describe.each(WIRE_PROTOCOLS)('with %s', (provider) => {
       rawInput: { new_text: 'a + b' },
     });
     expect(readFileSync(join(root, 'test/sum.js'), 'utf8')).toBe('ok');
-    for (const seen of ['Indent with tabs.', 'src/sum.js:1:export', 'Created test/sum.js'])
+    for (const seen of ['Indent with tabs.', 'src/sum.js:1:export', 'Created test/sum.js']) {
       expect(model.last().text).toContain(seen);
+    }
   });
 
   test('a cut stream is an error, is not repeated, and the session goes on', async () => {

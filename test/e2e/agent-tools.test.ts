@@ -56,8 +56,9 @@ test('following the hints reads every line, and every character of a 200 kB one'
   for (let offset = 1; offset; ) {
     const { rawOutput } = await use('read', { path: 'big', offset });
     expect(rawOutput.length).toBeLessThan(52_000);
-    for (const [, number, text] of rawOutput.matchAll(/^(\d+)\t(.*)$/gm))
+    for (const [, number, text] of rawOutput.matchAll(/^(\d+)\t(.*)$/gm)) {
       rebuilt[number - 1] = (rebuilt[number - 1] ?? '') + text;
+    }
     offset = Number(/Continue with offset=([\d.]+)/.exec(rawOutput)?.[1]);
   }
   expect(rebuilt.join('\n') === lines.join('\n')).toBe(true);

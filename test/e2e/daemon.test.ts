@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { putFiles } from '../support/agent.ts';
 import { startBridge } from '../support/bridge.ts';
 import { fixture, isRunning, Machine } from '../support/machine.ts';
-import { Device, request } from '../support/peers.ts';
+import { Device, type IrohPeer, numbers, request } from '../support/peers.ts';
 
 const auditOf = async (machine: Machine) =>
   (await machine.run(['log', '--json'])).stdout.split('\n').map((line) => JSON.parse(line));
@@ -83,6 +83,22 @@ test('the audit log has who and which tool, and nothing that was said', async ()
   expect(stdout.split('\n')).toHaveLength(entries.length);
   for (const unwanted of ['PRIVATE', '\x1b', '\u009b']) expect(stdout).not.toContain(unwanted);
   expect(statSync(join(machine.home, 'audit/audit.jsonl')).mode & 0o777).toBe(0o600);
+});
+
+test("a peer's close code cannot pass for a revocation", async () => {
+  const bridge = await startBridge();
+  const peer = (await bridge.dial()) as IrohPeer;
+  await peer.send(request(1, 'never'));
+  await peer.call('echo');
+  peer.connection.close(1n, numbers('revoked'));
+  await bridge.process.logged(/disconnected/);
+  await bridge.process.stop();
+  expect((await auditOf(bridge.machine)).map(({ event }) => event)).toEqual([
+    'started',
+    'connected',
+    'disconnected',
+    'stopped',
+  ]);
 });
 
 test("an agent's tools are logged by name or kind, never by title", async () => {

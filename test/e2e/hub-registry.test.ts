@@ -29,8 +29,9 @@ test('secrets reach the server, and no file, output or log', async () => {
       'Authorization: Bearer fifth-secret',
     ]),
   ];
-  for (const args of [['list'], ['list', '--json'], ['get', 'box'], ['get', 'web', '--json']])
+  for (const args of [['list'], ['list', '--json'], ['get', 'box'], ['get', 'web', '--json']]) {
     outputs.push(await machine.mustRun(['mcp', ...args]));
+  }
   machine.env.UNDECLARED = 'x';
   const hub = await machine.hub();
   const { env } = await hub.use('about');

@@ -75,8 +75,9 @@ describe.runIf(hasSandbox())('from inside the sandbox', () => {
     expect(existsSync(at('notes/b'))).toBe(true);
     const unseen = [at('.ssh'), machine.home, hostTemp, '/run', '/etc/shadow'].map((path) => `test -e ${path}`);
     const unwritable = [at('docs/b'), '/usr/x', '/etc/x', '/x'].map((path) => `touch ${path}`);
-    for (const script of [...unseen, ...unwritable, 'mount -o remount,rw /usr'])
+    for (const script of [...unseen, ...unwritable, 'mount -o remount,rw /usr']) {
       expect([script, await hub.shell(script)]).toEqual([script, 'failed']);
+    }
     expect(commandLines().join()).not.toContain('declared-secret');
     expect(await (await machine.hub()).shell('ls ~; ls -A; test ! -e /tmp/t')).toBe('cache');
   });

@@ -106,8 +106,9 @@ test.runIf(process.platform === 'linux')(
     const peer = await WebSocketPeer.dial(JSON.parse(await service.stdout.next()).url + token);
     expect((await peer.call('about')).result.env.API_KEY).toBe('passed-secret');
     expect(await machine.json('service', 'list')).toEqual([{ name: 'docs', running: true, file }]);
-    for (const secret of ['passed-secret', token.slice(7)])
+    for (const secret of ['passed-secret', token.slice(7)]) {
       expect(unit + JSON.stringify(await service.stop())).not.toContain(secret);
+    }
     expect(statSync(file).mode & 0o777).toBe(0o600);
 
     await machine.run(['service', 'uninstall', 'docs']);

@@ -52,8 +52,9 @@ test("a damaged editor config gives valid entries, listed problems or a user's e
     .oneof(fc.dictionary(fc.string(), server), fc.array(server), fc.jsonValue())
     .map((servers) => JSON.stringify({ servers }));
   fc.assert(fc.property(fc.oneof(damaged, strange), expectUsableOrExplained), { numRuns: 3000 });
-  for (const text of ['{"a":'.repeat(50_000), `a = ${'['.repeat(50_000)}`, ' '.repeat(1e6), '/*'.repeat(1e5)])
+  for (const text of ['{"a":'.repeat(50_000), `a = ${'['.repeat(50_000)}`, ' '.repeat(1e6), '/*'.repeat(1e5)]) {
     expectUsableOrExplained(text);
+  }
 });
 
 test('any layout of the registry survives any change, and any secret comes back whole', async () => {

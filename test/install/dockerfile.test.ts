@@ -35,8 +35,9 @@ function followDockerfile(scratch: string) {
         .replace('-o node -g node', `-o ${NOBODY} -g ${NOBODY}`);
       execFileSync('sh', ['-c', script], { cwd: image.cwd, env, stdio: 'pipe' });
     } else if (step === 'ENV') {
-      for (const [name, value] of rest.split(' ').map((pair) => pair.split('=')))
+      for (const [name, value] of rest.split(' ').map((pair) => pair.split('='))) {
         env[name] = value.replace('$PATH', env.PATH);
+      }
     } else if (step === 'USER') image.user = rest;
     else if (rest.endsWith(']')) image.commands[step] = JSON.parse(rest.slice(rest.indexOf('[')));
   }

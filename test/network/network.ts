@@ -10,8 +10,9 @@ import { Peer } from '../support/peers.ts';
 //   host 10.77.1.2 ── router, with the relay at 10.77.0.1 ── device 10.77.2.2
 // Each is a network namespace that the test makes, and none has a route to anywhere else.
 
-if (Object.keys(networkInterfaces()).some((name) => name !== 'lo'))
+if (Object.keys(networkInterfaces()).some((name) => name !== 'lo')) {
   throw new Error('Run this with `npm run test:network`.');
+}
 
 export const RELAY = 'http://10.77.0.1:3340';
 

@@ -13,8 +13,9 @@ test('tools work over the relay, the path turns direct once UDP is let through, 
   const network = await createNetwork();
   const { ticket } = await network.bridge({ command: realServer('everything', 'stdio') });
   const [first, second] = [network.app(ticket), network.connect(ticket)];
-  for (const peer of [first, second])
+  for (const peer of [first, second]) {
     expect(await (await appClient(peer)).call('echo', { message: 'hi' })).toBe('Echo: hi');
+  }
   expect(await network.sessions()).toMatchObject(Array(2).fill({ label: 'phone', path: 'relayed' }));
   expect(await network.device.json('doctor', ticket)).toMatchObject({ path: 'relayed' });
   await network.host.json('iroh', 'revoke', 'phone');

@@ -47,8 +47,9 @@ test(`${CLIENTS} clients make ${CONNECTIONS} connections that end in every way`,
       peer.pause();
       await peer.send(request(undefined, 'flood', { count: 30, size: 30_000 }));
     }
-    if (fate === 'crash' || isRevoked)
+    if (fate === 'crash' || isRevoked) {
       await peer.send(request(ids.push(CALLS) - 1, isRevoked ? 'never' : 'exit', { code: 1 }));
+    }
     if (isRevoked) await machine.json('iroh', 'revoke', device.id);
     if (fate === 'stall' || fate === 'drop') await sleep(pause);
     peer.resume();
@@ -69,8 +70,9 @@ test(`${CLIENTS} clients make ${CONNECTIONS} connections that end in every way`,
       `${name} (${fate}) was cut: ${JSON.stringify(await peer.closed)}`,
     ).toBe(true);
     expect(new Set(replies().map(({ id }) => id)).size).toBe(replies().length);
-    for (const { id, result, error } of replies())
+    for (const { id, result, error } of replies()) {
       expect(ids.includes(id) && (result ? result[0] === name : fate === 'crash' && Boolean(error))).toBe(true);
+    }
     tally[isComplete ? (fate === 'crash' ? 'failed' : 'answered') : 'cut']++;
   }
 

@@ -40,8 +40,9 @@ export async function appAcpClient(lines: Inbox<string>, send: (line: string) =>
       const message = JSON.parse(line);
       if (message.method) violations.push(...complaints(message.method, /Request$|Notification$/, message.params));
       else if (!message.error) violations.push(...complaints(methods.get(message.id), /Response$/, message.result));
-      if (message.method === 'session/update')
+      if (message.method === 'session/update') {
         updates.push({ sessionId: message.params.sessionId, ...message.params.update });
+      }
       controller.enqueue(message);
     },
   });

@@ -49,8 +49,9 @@ export async function startModel(provider: string) {
     const body = await text(request);
     requests.push({ url: request.url, headers: request.headers, text: body, body: JSON.parse(body), at: Date.now() });
     const step = script.shift() ?? { content: 'Done.' };
-    if (step.status)
+    if (step.status) {
       return sendJson(response, step.status, { error: { type: 'error', message: step.error ?? 'no' } }, step.headers);
+    }
     const rendered = await render(request.url, body, step);
     // aimock leaves out the reason that the Responses API gives for an incomplete reply.
     const reason = '$&,"incomplete_details":{"reason":"max_output_tokens"}';

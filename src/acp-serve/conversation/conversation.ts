@@ -21,8 +21,9 @@ export interface SeenFiles {
 }
 
 function withoutMedia(exchange: Exchange): Exchange {
-  if (exchange.type === 'reply')
+  if (exchange.type === 'reply') {
     return { ...exchange, results: exchange.results.map((result) => ({ ...result, image: undefined })) };
+  }
   const parts = exchange.parts.map(
     (part): PromptPart => (part.type === 'media' ? { type: 'text', text: `[${part.name} was left out]` } : part),
   );

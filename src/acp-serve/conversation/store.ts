@@ -89,8 +89,9 @@ export class ConversationStore {
 
   private async claim(id: string): Promise<StoredConversation> {
     const lock = await waitForLock(`session-${id}`, limits.conversationLock);
-    if (!lock)
+    if (!lock) {
       throw new UserError('That session is open on another connection.', 'Close it there, or start a new one.');
+    }
     try {
       return { id, stem: join(this.folder, id), journal: new Journal(this.path(id)), records: [], lock };
     } catch (error) {

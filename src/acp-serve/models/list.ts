@@ -17,8 +17,9 @@ const cachePath = ({ providerName }: ModelChoice): string => statePath('cache', 
 
 function listRequest({ provider, key }: ModelChoice): { query: string; headers: Record<string, string> } {
   const bearer: Record<string, string> = key ? { authorization: `Bearer ${key.value}` } : {};
-  if (provider.protocol === 'gemini')
+  if (provider.protocol === 'gemini') {
     return { query: '?pageSize=1000', headers: { 'x-goog-api-key': key?.value ?? '' } };
+  }
   if (provider.protocol !== 'anthropic') return { query: '', headers: bearer };
   const credential: Record<string, string> =
     key?.source === OAUTH_VARIABLE ? { ...bearer, ...OAUTH_HEADERS } : { 'x-api-key': key?.value ?? '' };

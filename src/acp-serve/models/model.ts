@@ -53,8 +53,9 @@ export class Model {
         const failure = toFailure(error, settings);
         // What the user has already seen cannot be taken back.
         const wasShown = reply.parts.some((part) => part.type !== 'call' && part.text);
-        if (wasShown || retries === limits.model.retries || !(await this.recover(failure, retries, signal)))
+        if (wasShown || retries === limits.model.retries || !(await this.recover(failure, retries, signal))) {
           throw failure;
+        }
         reply.parts.length = 0;
       }
     }

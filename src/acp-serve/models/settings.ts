@@ -32,8 +32,9 @@ export const RUN_CONFIG = 'On the host, run `thunderbolt config`';
 
 function tidyBaseUrl(text: string): string {
   const url = text.trim();
-  if (/^https?:\/\/[^/@?#]+(?:\/[^?#]*)?$/i.test(url) && URL.canParse(url))
+  if (/^https?:\/\/[^/@?#]+(?:\/[^?#]*)?$/i.test(url) && URL.canParse(url)) {
     return new URL(url).href.replace(/\/+$/, '');
+  }
   throw new UserError(
     'The base URL is not an http(s) URL without a password or a query.',
     'Give one such as http://localhost:11434/v1.',

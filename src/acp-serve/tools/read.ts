@@ -18,8 +18,9 @@ function page(text: string, offset: number, limit: number): string {
   if (lines.at(-1) === '') lines.pop();
   const first = Math.max(1, Math.floor(offset));
   if (lines.length === 0) return '[The file is empty.]';
-  if (first > lines.length)
+  if (first > lines.length) {
     throw new UserError(`The file has only ${plural(lines.length, 'line')}.`, 'Use a smaller offset.');
+  }
 
   const shown: string[] = [];
   let room = limits.output.size;
@@ -60,8 +61,9 @@ export const read = defineTool({
 
     const mediaType = imageType(bytes);
     if (mediaType) {
-      if (bytes.length > limits.file.image)
+      if (bytes.length > limits.file.image) {
         throw new UserError(`The image is over ${formatSize(limits.file.image)}.`, 'Ask for a smaller one.');
+      }
       return {
         text: `${place.name} is an image.`,
         image: { type: 'media', name: place.name, mediaType, data: bytes.toString('base64') },

@@ -19,10 +19,12 @@ function locateExisting(path: string, workspace: Workspace): Place {
 
 function locateMove(from: string, to: string, workspace: Workspace): [Place, Place] {
   const [source, target] = [locateExisting(from, workspace), workspace.locate(to, 'rearrange')];
-  if (peek(target.real))
+  if (peek(target.real)) {
     throw new UserError(`${target.name} already exists.`, 'Nothing was moved. Give the whole new path.');
-  if (isWithin(source.real, target.real))
+  }
+  if (isWithin(source.real, target.real)) {
     throw new UserError('A folder cannot move into itself.', 'Choose another place.');
+  }
   return [source, target];
 }
 

@@ -21,8 +21,9 @@ const SKIPS = 'Skips what .gitignore names, files that may hold secrets, and nod
  */
 function globMatcher(glob: string, { root }: Workspace, within: Place): (name: string) => boolean {
   const pattern = (isAbsolute(glob) ? relative(root, glob) : glob).normalize();
-  if (pattern.split('/').includes('..'))
+  if (pattern.split('/').includes('..')) {
     throw new UserError('That glob leads outside the folder.', 'Name the folder in path.');
+  }
   // The glob becomes a regular expression, whose time grows as a power of its wildcards.
   if ((pattern.match(/\*+/g)?.length ?? 0) > limits.search.wildcards) {
     throw new UserError(
@@ -128,11 +129,12 @@ export const grep = defineTool({
     let file = { record: '', name: '', isWanted: false };
     const onRecord = (line: string): boolean => {
       const end = line.indexOf('\0');
-      if (end < 0)
+      if (end < 0) {
         return (
           !line.startsWith(`./${place.name}: binary file`) ||
           findings.add(place.name, `${place.name} matches, but is binary.`)
         );
+      }
       const record = line.slice(0, end);
       const name = record.slice('./'.length);
       if (record !== file.record) file = { record, name, isWanted: matches(name) && isSearchable(record, workspace) };

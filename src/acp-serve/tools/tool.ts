@@ -58,11 +58,12 @@ export function defineTool<Input>(tool: ToolDefinition<Input>): Tool {
     ...tool,
     bind(raw) {
       const { data: input, error } = tool.input.safeParse(withoutNulls(raw));
-      if (error)
+      if (error) {
         throw new UserError(
           `The arguments are not valid:\n${z.prettifyError(error)}\n`,
           'Correct them and call again.',
         );
+      }
       const paths = tool.paths?.(input).filter((path) => path !== undefined) ?? [];
       return { title: tool.title(input), paths, run: (context) => tool.run(input, context) };
     },

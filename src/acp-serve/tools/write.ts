@@ -35,8 +35,9 @@ export const write = defineTool({
   async run({ path, content }, context) {
     const { workspace, changes, seen } = context;
     const asked = workspace.locate(path, 'write');
-    if (/[\\/]$/.test(path))
+    if (/[\\/]$/.test(path)) {
       throw new UserError(`${path} names a folder.`, 'Write a file in it, and the folder is made too.');
+    }
     await permitIfSecret(asked, context);
     const before = readIfPresent(asked);
     const after = inStyleOf(before, content);
@@ -76,8 +77,9 @@ export const edit = defineTool({
     await permitIfSecret(asked, context);
     const shown = readFile(asked);
     const planned = replaceText(shown, { oldText, newText, all });
-    if (planned.bytes.length > limits.file.size)
+    if (planned.bytes.length > limits.file.size) {
       throw new UserError('The result would be too large.', 'Nothing was changed.');
+    }
     await context.permit(EDITS, { content: diffOf(asked, shown, planned.bytes) });
 
     return changes.exclusively(() => {

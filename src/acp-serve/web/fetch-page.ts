@@ -26,8 +26,9 @@ function parseUrl(text: string, base?: URL): URL {
 }
 
 function requireAllowed({ host }: URL, addresses: readonly string[], { allowsAddress }: FetchPolicy): void {
-  if (!addresses.every(allowsAddress))
+  if (!addresses.every(allowsAddress)) {
     throw new UserError(`${host} is not a public address.`, 'Only public ones can be fetched.');
+  }
 }
 
 /** Counts after decompression, which fetch does as the body is read. */
@@ -36,8 +37,9 @@ async function readBody({ body }: Response): Promise<Buffer> {
   let size = 0;
   for await (const chunk of body ?? []) {
     size += chunk.length;
-    if (size > limits.fetch.size)
+    if (size > limits.fetch.size) {
       throw new UserError(`The page is over ${formatSize(limits.fetch.size)}.`, 'Try a smaller one.');
+    }
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);

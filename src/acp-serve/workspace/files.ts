@@ -53,8 +53,9 @@ export function at<T>(place: Place, use: (path: string) => T): T {
 /** Opening a FIFO blocks, and opening a device can act on it. */
 export function requireOrdinary(place: Place, stats: Stats): void {
   if (stats.isDirectory()) throw new UserError(`${place.name} is a folder.`, 'Name a file; list shows them.');
-  if (!stats.isFile())
+  if (!stats.isFile()) {
     throw new UserError(`${place.name} is not an ordinary file.`, 'Pipes, sockets and devices are refused.');
+  }
 }
 
 /** The whole file, or only its first bytes. */
@@ -81,8 +82,9 @@ export function readFile(place: Place, firstBytes?: number): Buffer {
 }
 
 export function readFolder(place: Place): Dirent[] {
-  if (peek(place.real)?.isDirectory() === false)
+  if (peek(place.real)?.isDirectory() === false) {
     throw new UserError(`${place.name} is not a folder.`, 'Use read for a file.');
+  }
   return inFolder(place.real, place, (folder) => fs.readdirSync(folder, { withFileTypes: true }));
 }
 

@@ -17,8 +17,9 @@ const withPlainEndings = (text: string): string => text.replaceAll('\r\n', '\n')
 function findMatches(text: string, wanted: string, all: boolean): number[] {
   const starts: number[] = [];
   // A single match has to be unambiguous, so overlapping ones count against it.
-  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + (all ? wanted.length : 1)))
+  for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + (all ? wanted.length : 1))) {
     starts.push(at);
+  }
   if (starts.length === 0) {
     throw new UserError(
       `old_text was not found. ${NOTHING_CHANGED}`,
@@ -64,8 +65,9 @@ function sharedEnds(a: string, b: string): { head: number; tail: number } {
 
 function requireEditable(bytes: Buffer, { oldText, newText }: Replacement): void {
   if (oldText === '') throw new UserError('old_text is empty.', 'Use write to create a file.');
-  if (!(oldText + newText).isWellFormed())
+  if (!(oldText + newText).isWellFormed()) {
     throw new UserError('The text has half of a character in it.', NOTHING_CHANGED);
+  }
   if (bytes.includes(0)) throw new UserError('The file is binary or UTF-16.', 'Only 8-bit text can be edited.');
   if (!isUtf8(bytes) && !isAscii(Buffer.from(oldText + newText))) {
     throw new UserError(`The file is not UTF-8. ${NOTHING_CHANGED}`, 'Keep old_text and new_text to ASCII in it.');

@@ -19,8 +19,9 @@ export type Bubblewrap = { path: string } | { problem: string; remedy: string };
 
 /** Finds bubblewrap and runs it, since it can be installed and still be denied its namespaces. */
 export function probeBubblewrap(): Bubblewrap {
-  if (process.platform !== 'linux')
+  if (process.platform !== 'linux') {
     return { problem: 'The sandbox needs Linux.', remedy: 'Run it in a Linux machine or container' };
+  }
   const path = which.sync('bwrap', { nothrow: true });
   if (!path) return { problem: 'bubblewrap (bwrap) is not installed.', remedy: 'Install the bubblewrap package' };
   const { status, stderr } = spawnSync(path, ['--ro-bind', '/', '/', ...ISOLATION, '/bin/sh', '-c', ':'], {

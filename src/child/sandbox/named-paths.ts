@@ -27,10 +27,23 @@ function packageOf(script: string): string {
   return isTooWide(dirname(script)) ? script : dirname(script);
 }
 
-/** A bare word such as "stdio" or "build" is taken for a path only at the end, where servers take their folders. */
-function existingPath(word: string, directory: string, isLast = false): string | undefined {
+/** A bare word such as "stdio" or "build" is not usually a path, even if there is one by that name. */
+function existingPath(word: string, directory: string, mayBeBare = false): string | undefined {
   const path = resolve(directory, expandTilde(word));
-  return word && (isLast || /^~$|[./\\]/.test(word)) && existsSync(path) ? path : undefined;
+  return word && (mayBeBare || /^~$|[./\\]/.test(word)) && existsSync(path) ? path : undefined;
+}
+
+/** A bare word can be a path if it comes last, after another argument that does not make it a module's name. */
+function isFinalOperand(args: readonly string[], index: number): boolean {
+  return index > 0 && index === args.length - 1 && !/^(?:-[my]|run)$/.test(args[index - 1] ?? '');
+}
+
+/** The script behind a program: by its path, or by a link on PATH, as `npm link` and `npm install -g .` leave one. */
+function scriptOf(program: string, programPath: string | undefined): string | undefined {
+  const path = programPath ?? which.sync(program, { nothrow: true });
+  const real = path && realpathSync(path);
+  if (!real || !SCRIPT.test(real)) return undefined;
+  return programPath || (real !== canonicalProgram(path) && !outermostNodeModules(real)) ? real : undefined;
 }
 
 function isGrantable(path: string): boolean {
@@ -52,19 +65,11 @@ export function findNamedPaths(
     else (isWithin('/etc', path) ? readable : writable).add(path);
   };
   const programPath = /[/\\]/.test(program) ? existingPath(program, directory) : undefined;
-  if (programPath && SCRIPT.test(realpathSync(programPath))) grant(realpathSync(programPath), true);
-  // As `npm link` and `npm install -g .` leave it: a name on PATH for a script in a package elsewhere.
-  const onPath = programPath ? null : which.sync(program, { nothrow: true });
-  const linked = onPath && realpathSync(onPath);
-  if (linked && SCRIPT.test(linked) && !outermostNodeModules(linked) && linked !== canonicalProgram(onPath))
-    grant(linked, true);
+  const script = scriptOf(program, programPath);
+  if (script) grant(script, true);
   const absoluteArgs = args.map((arg, index) => {
     const [, option = '', word = ''] = /^(-[\w-]+=)?(.*)$/s.exec(arg) ?? [];
-    const path = existingPath(
-      word,
-      directory,
-      index > 0 && index === args.length - 1 && !/^(?:-[my]|run)$/.test(args[index - 1] ?? ''),
-    );
+    const path = existingPath(word, directory, isFinalOperand(args, index));
     if (!path || NEVER_SHARED.some((folder) => isWithin(folder, path))) return arg;
     const real = realpathSync(path);
     const stats = statSync(real);

@@ -76,8 +76,9 @@ export function sandboxed(
     ...['--bind', home, HOME, '--tmpfs', FRESH_DIRECTORY, '--remount-ro', '/', '--chdir', directory, '--clearenv'],
     ...Object.entries(environment).flatMap((variable) => ['--setenv', ...variable]),
   ];
-  if (settings.some((setting) => setting.includes('\0')))
+  if (settings.some((setting) => setting.includes('\0'))) {
     throw new UserError('A variable holds a NUL character.', 'Remove it.');
+  }
   // Through a pipe: in arguments, secrets would be in the process list, and in the environment, a variable such as
   // LD_PRELOAD would act on bubblewrap itself, outside the sandbox.
   return {

@@ -18,8 +18,9 @@ export async function acpServe({
   ...flags
 }: ServeFlags): Promise<void> {
   if (flags.provider) findProvider(flags.provider.trim().toLowerCase());
-  if (process.stdin.isTTY)
+  if (process.stdin.isTTY) {
     note('This speaks ACP on stdin. To use it: thunderbolt acp --transport iroh -- thunderbolt acp serve');
+  }
   // stdout is the protocol, whatever a library has to say.
   globalThis.console = new Console(process.stderr);
   const skipPermissions = Boolean(yolo || dangerouslySkipPermissions);

@@ -16,8 +16,9 @@ function tabulate(command: Command, path: string, table: Table): Table {
     path,
     [...command.commands.map((each) => each.name()), ...choices, ...options.flatMap(({ long }) => long ?? [])],
   ]);
-  for (const { long, required, argChoices = [] } of options)
+  for (const { long, required, argChoices = [] } of options) {
     if (required) table.values.push([`${path} ${long}`, argChoices]);
+  }
   for (const each of command.commands) tabulate(each, `${path} ${each.name()}`, table);
   return table;
 }

@@ -10,8 +10,10 @@ import { note, print, printJson } from '../terminal.ts';
 async function save(flags: ModelFlags): Promise<void> {
   const saved = readConfig();
   // Without the environment, so that only a key that was typed or saved for this address is written.
-  const { providerName, provider, baseUrl, model, key } = chooseModel(flags, saved, {});
-  if (!baseUrl || !model || key) requireComplete({ providerName, provider, baseUrl, model, key, window: 0 });
+  const choice = chooseModel(flags, saved, {});
+  const { providerName, provider, baseUrl, model, key } = choice;
+  // All that may be missing is a key, which can come from a variable later.
+  if (!baseUrl || !model || key) requireComplete(choice);
   const usable = chooseModel(flags, saved);
   if (flags.model && (usable.key || !provider.baseUrl)) await requireListed(usable, flags.model.trim());
   writeConfig({
@@ -32,8 +34,9 @@ export async function config({ json, ...flags }: ModelFlags & { json?: boolean }
     await save(await askForSettings(readConfig()));
   }
   const { providerName, provider, model = null, baseUrl = null, key } = chooseModel({}, readConfig());
-  if (json)
+  if (json) {
     return printJson({ provider: providerName, model, baseUrl, keyFrom: key?.source ?? null, file: configPath() });
+  }
   const lines = [
     `Provider  ${providerName} at ${baseUrl}`,
     `Model     ${model}`,

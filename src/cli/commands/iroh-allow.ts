@@ -28,11 +28,12 @@ async function identify(pasted: string): Promise<NodeId> {
   if (knocks.length === 0) return parsePeer(pasted).nodeId;
   const { nodeId } = findDevice(knocks, pasted);
   const { ask, canAsk, isYes } = await import('../question.ts');
-  if (!canAsk())
+  if (!canAsk()) {
     throw new UserError(
       'A prefix has to be confirmed.',
       `If the device shows this very id, run: thunderbolt iroh allow ${nodeId}`,
     );
+  }
   if (
     isYes(
       await ask(['Compare this id with the one that the device shows:', `  ${nodeId}`], 'Allow this device? [y/N] '),

@@ -5,8 +5,9 @@ import { catchUpWithAccount } from '../catch-up.ts';
 import { note, paint, print, printJson, qrCode } from '../terminal.ts';
 
 function noteOverride(): void {
-  if (process.env.THUNDERBOLT_TOKEN?.trim())
+  if (process.env.THUNDERBOLT_TOKEN?.trim()) {
     note('THUNDERBOLT_TOKEN is set. A bridge started with it uses that token instead.');
+  }
 }
 
 export async function login({ json }: { json?: boolean }): Promise<void> {

@@ -25,8 +25,9 @@ export async function mcpAdd(
     process.cwd(),
   );
   await updateRegistry((entries) => {
-    if (entries.some(isNamed(name)))
+    if (entries.some(isNamed(name))) {
       throw new UserError(`There already is a server "${name}".`, 'Change it with `mcp set`, or remove it first.');
+    }
     forgetServer(name);
     return [...entries, entry];
   });

@@ -28,8 +28,9 @@ async function readSource(file: string): Promise<string> {
     );
   }
   const bytes = Buffer.concat(chunks);
-  if (size > limits.configFile)
+  if (size > limits.configFile) {
     throw new UserError(`${file} is over ${formatSize(limits.configFile)}.`, 'Import only its block of servers.');
+  }
   if (bytes.includes(0)) throw new UserError(`${file} is not UTF-8 text.`, 'If it is UTF-16, save it again as UTF-8.');
   return new TextDecoder().decode(bytes);
 }
@@ -48,8 +49,9 @@ function requireNoProblems(candidates: readonly Candidate[], registered: readonl
     );
   });
   for (const problem of problems) note(`- ${problem}`);
-  if (problems.length > 0)
+  if (problems.length > 0) {
     throw new UserError(`The file has ${plural(problems.length, 'problem')}.`, 'Nothing was imported.');
+  }
 }
 
 export async function mcpImport(file: string, { sandbox, json }: { sandbox: boolean; json?: boolean }): Promise<void> {
@@ -75,7 +77,8 @@ export async function mcpImport(file: string, { sandbox, json }: { sandbox: bool
       ...shown.flatMap((server) => [printable(server.entry.name), ...describeServer(server)]),
       `Imported ${plural(added.length, 'server')}.`,
     );
-  for (const { entry, ignoredKeys } of candidates)
+  for (const { entry, ignoredKeys } of candidates) {
     if (ignoredKeys.length > 0) note(`note: "${entry.name}" was imported without ${ignoredKeys.join(', ')}.`);
+  }
   for (const entry of added) if (!entry.disabled) warnIfNotRunnable({ entry });
 }

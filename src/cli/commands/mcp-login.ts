@@ -14,10 +14,11 @@ function showLink({ href }: URL): void {
       : process.env.DISPLAY || process.env.WAYLAND_DISPLAY
         ? 'xdg-open'
         : undefined;
-  if (opener && process.stdout.isTTY)
+  if (opener && process.stdout.isTTY) {
     spawn(opener, [href], { stdio: 'ignore', detached: true })
       .on('error', () => {})
       .unref();
+  }
 }
 
 export async function mcpLogin(name: string): Promise<void> {

@@ -12,8 +12,9 @@ export type ServiceFormat = 'systemd' | 'launchd';
 
 export function findManager(format?: ServiceFormat): ServiceManager {
   const chosen = format ?? { linux: 'systemd', darwin: 'launchd' }[process.platform as string];
-  if (!chosen)
+  if (!chosen) {
     throw new UserError('Services need systemd or launchd.', 'On Windows, start the bridge from Task Scheduler.');
+  }
   return chosen === 'systemd' ? systemd : launchd;
 }
 
@@ -24,8 +25,9 @@ export function serviceFile(manager: ServiceManager, name: string): string {
 export async function serviceUninstall(name: string): Promise<void> {
   const manager = findManager();
   const file = serviceFile(manager, name);
-  if (!existsSync(file))
+  if (!existsSync(file)) {
     throw new UserError(`There is no service "${name}".`, '`thunderbolt service list` shows them.');
+  }
   await manager.stop(name).catch((error) => note(`warning: It may still be running. ${errorMessage(error)}`));
   rmSync(file);
   deletePrivateSettings(name);

@@ -34,8 +34,9 @@ function describe({ name, protocol, transport, pid, address, command, iroh, acco
 export async function status({ json, check }: { json?: boolean; check?: boolean }): Promise<void> {
   const answers = await askBridges('status');
   const bridges = answers.flatMap(({ status }) => status ?? []);
-  for (const { name, status } of answers)
+  for (const { name, status } of answers) {
     if (!status) note(`warning: The bridge "${name}" is there, but does not answer.`);
+  }
   if (json) printJson(bridges);
   else print(bridges.map(describe).join('\n\n') || `No bridge ${answers.length > 0 ? 'answers' : 'is running'}.`);
   if (check && bridges.length === 0) process.exitCode = 1;

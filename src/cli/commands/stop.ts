@@ -8,11 +8,12 @@ export async function stop(name: string | undefined, { json }: { json?: boolean 
     throw new UserError(`No bridge named "${name}" is running.`, '`thunderbolt status` lists them.');
   }
   const stuck = bridges.find(({ status }) => !status);
-  if (stuck)
+  if (stuck) {
     throw new UserError(
       `The bridge "${stuck.name}" does not answer.`,
       'If it is suspended, resume it; else end its process.',
     );
+  }
   if (json) printJson({ stopped: bridges.map((bridge) => bridge.name) });
   else print(bridges.map((bridge) => `Stopped "${bridge.name}".`).join('\n') || 'No bridge is running.');
 }

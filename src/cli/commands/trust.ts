@@ -46,8 +46,9 @@ export async function trust({ yes, revoke }: { yes?: boolean; revoke?: boolean }
     return print("This project's servers are no longer used.");
   }
   const project = await readProject(process.cwd());
-  if (!project)
+  if (!project) {
     throw new UserError('There is no .mcp.json or .agents/mcp_config.json here.', "Run this in the project's folder.");
+  }
   const files = printable(project.files.map((file) => relative(project.directory, file)).join(', '));
   print(
     ...project.candidates.flatMap((candidate) => describe(candidate, project)),

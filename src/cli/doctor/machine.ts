@@ -40,11 +40,12 @@ const checkState: Check = async () => {
   readLedger();
   readKnocks();
   const [open] = openToOthers();
-  if (open)
+  if (open) {
     throw new UserError(
       `Other users have access to ${open}.`,
       `Run: ${shellWords(['chmod', '-R', 'go-rwx', stateFolder()])}`,
     );
+  }
   const [problem] = [...allowlist.reload(), ...revokedList.reload()];
   if (problem) throw new UserError(`${problem}.`, 'Correct or remove that line.');
   return `${stateFolder()} is private and writable.`;
@@ -68,8 +69,9 @@ async function checkRelay(relay: Relay): ReturnType<Check> {
 
 const checkAccount: Check = async () => {
   for (const { name, account } of await runningBridges()) {
-    if (account && ['revoked', 'full', 'rejected'].includes(account.state))
+    if (account && ['revoked', 'full', 'rejected'].includes(account.state)) {
       throw new UserError(`Bridge "${name}":`, account.detail);
+    }
   }
   const credential = readCredential();
   if (!credential) return { note: "Not signed in. `thunderbolt login` admits your account's devices." };
@@ -79,8 +81,9 @@ const checkAccount: Check = async () => {
 async function checkModel(online = false): ReturnType<Check> {
   const config = readConfig();
   const choice = chooseModel({}, config);
-  if (!choice.key && !config.provider)
+  if (!choice.key && !config.provider) {
     return { note: 'No key. The built-in agent needs one: run `thunderbolt config`.' };
+  }
   const { providerName, model, key } = requireComplete(choice);
   if (online) await listModels(choice);
   return `${model} from ${providerName}${key ? `, with the key from ${key.source}${online ? '' : ' (--online tries it)'}` : ''}.`;

@@ -70,8 +70,9 @@ export function warnIfNotRunnable(server: Server): void {
   try {
     requireRunnable(server);
     for (const path of isSandboxed(server) ? (server.entry.allowPaths ?? []).map(absolutePath) : []) {
-      if (statSync(path).isFile())
+      if (statSync(path).isFile()) {
         note(`note: To make files beside ${path}, as SQLite does, it needs --allow-path ${dirname(path)}`);
+      }
     }
   } catch (error) {
     if (!(error instanceof UserError)) throw error;

@@ -54,8 +54,9 @@ async function askForValues(names: readonly string[]): Promise<string[]> {
 async function readPairs({ env = [], header = [] }: ServerFlags): Promise<{ env: Pairs; headers: Pairs }> {
   const pairs = [...env.map((text) => text.split(/=(.*)/s)), ...header.map((text) => text.split(/:\s*(.*)/s))];
   const bare = pairs.filter((pair) => pair.length === 1);
-  if (bare.some(([name]) => !/^[\w.-]+$/.test(name ?? '')))
+  if (bare.some(([name]) => !/^[\w.-]+$/.test(name ?? ''))) {
     throw new UserError('A name is missing its separator.', 'Write --env NAME=value and --header Name:value.');
+  }
   (await askForValues(bare.flat())).forEach((value, index) => void bare[index]?.push(value));
   return { env: Object.fromEntries(pairs.slice(0, env.length)), headers: Object.fromEntries(pairs.slice(env.length)) };
 }
@@ -65,11 +66,12 @@ function without(entry: Entry, setting: string): Entry {
   const list = LISTS[option as keyof typeof LISTS];
   const table = TABLES[option as keyof typeof TABLES];
   const key = list ?? table ?? CLEARABLE[option as keyof typeof CLEARABLE];
-  if (typeof key !== 'string')
+  if (typeof key !== 'string') {
     throw new UserError(
       `"${option}" cannot be unset.`,
       `Name one of: ${Object.keys({ ...TABLES, ...LISTS, ...CLEARABLE }).join(', ')}.`,
     );
+  }
   if (value === undefined) return { ...entry, [key]: undefined };
   const rest = list
     ? entry[list]?.filter((item) => item !== value && item !== realPath(value))

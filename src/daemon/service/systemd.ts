@@ -17,8 +17,9 @@ function quote(text: string): string {
 
 function render({ name, command: [program = '', ...args], directory, environment }: Service): string {
   // This setting takes no quotes. The final slash keeps a trailing space or backslash from being read as syntax.
-  if (/[\r\n]/.test(directory))
+  if (/[\r\n]/.test(directory)) {
     throw new UserError("This directory's name has a line break.", 'systemd cannot start there.');
+  }
   // Variables are expanded in the arguments, but not in the program.
   const words = [quote(program), ...args.map((arg) => quote(arg).replaceAll('$', '$$$$'))];
   return `[Unit]

@@ -59,8 +59,9 @@ export async function signIn(entry: Entry, onLink: (link: URL) => void): Promise
   } catch (error) {
     if (error instanceof UserError) throw error;
     const problem = truncate(networkProblem(error), 300);
-    if (!state.discovery || state.client)
+    if (!state.discovery || state.client) {
       throw new UserError(`The sign-in to "${name}" failed (${problem}).`, 'Check its URL, and try again.');
+    }
     const command = shellWords(['thunderbolt', 'mcp', 'set', name, '--header', 'Authorization']);
     throw new UserError(
       `"${name}" lets no client register (${problem}).`,

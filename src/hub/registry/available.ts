@@ -49,11 +49,12 @@ async function addProjectServers({ servers, notices }: Available, directory: str
   const project = await readProject(directory);
   if (!project) return;
   const overrides = trustedOverrides(project);
-  if (!overrides)
+  if (!overrides) {
     throw new UserError(
       `${project.files[0]} is new or has changed, as has perhaps a script that it names.`,
       'To use it, run `thunderbolt trust` there.',
     );
+  }
   for (const candidate of project.candidates) {
     const reason = reasonToSkip(
       candidate,

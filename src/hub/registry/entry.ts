@@ -56,13 +56,15 @@ export const entrySchema = z
   })
   .superRefine((entry, context) => {
     const complain = (message: string, ...path: string[]): void => context.addIssue({ code: 'custom', message, path });
-    if ((entry.command === undefined) === (entry.url === undefined))
+    if ((entry.command === undefined) === (entry.url === undefined)) {
       return complain('needs exactly one of command and url');
+    }
     for (const key of entry.url ? COMMAND_ONLY : URL_ONLY) {
       if (entry[key] !== undefined) complain(`goes only with a ${entry.url ? 'command' : 'url'}`, key);
     }
-    if (entry.sandbox === false && entry.network === false)
+    if (entry.sandbox === false && entry.network === false) {
       complain('can be turned off only in the sandbox', 'network');
+    }
   });
 
 /** A registered server, as stored. Any of its texts may hold sealed secrets. */
@@ -90,8 +92,9 @@ export function withoutBlanks<T extends object>(entry: T): T {
 export function requireValid(candidate: Entry): Entry {
   const entry = withoutBlanks(candidate);
   const problems = entryProblems(entry);
-  if (problems.length > 0)
+  if (problems.length > 0) {
     throw new UserError(`That server is not valid (${problems.join('; ')}).`, 'Nothing was changed.');
+  }
   return entry;
 }
 

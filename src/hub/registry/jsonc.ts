@@ -45,13 +45,14 @@ export function parseJsonDocument(text: string, source: string): JsonDocument {
   try {
     const root = parseTree(text, errors, { allowTrailingComma: true });
     const [{ offset = 0, error = undefined } = {}] = errors;
-    if (error !== undefined || !root)
+    if (error !== undefined || !root) {
       return fail(
         offset,
         printParseErrorCode(error as never)
           .replace(/\B[A-Z]/g, ' $&')
           .toLowerCase(),
       );
+    }
     const repeated = findRepeatedKey(root, 0);
     if (repeated) fail(repeated.offset, `"${repeated.value}" is given twice`);
     const placeOf = (path: readonly PropertyKey[]): string => {

@@ -47,8 +47,9 @@ function readTrusted(): Record<string, Trusted> {
 /** The size is checked first, and with it the kind: a project could link its config to a device that never ends. */
 function isFileWithin(path: string, limit: number): boolean {
   const stats = existsSync(path) ? statSync(path) : undefined;
-  if (stats?.isFile() && stats.size > limit)
+  if (stats?.isFile() && stats.size > limit) {
     throw new UserError(`${path} is over ${formatSize(limit)}.`, 'It cannot be checked for changes.');
+  }
   return stats?.isFile() ?? false;
 }
 

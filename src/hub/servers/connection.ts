@@ -63,8 +63,9 @@ export class Connection {
       return await this.peer.ask(request, timeout, signal);
     } catch (error) {
       if (this.reason !== undefined) throw new ServerLost(this.reason);
-      if (error instanceof RpcError)
+      if (error instanceof RpcError) {
         throw new RpcError(error.code, this.redact(error.message), this.redactData(error.data));
+      }
       if (error instanceof TimedOut || error instanceof SessionForgotten || signal?.aborted) throw error;
       throw new UserError(`The request failed: ${this.describe(networkProblem(error))}`, 'It was not repeated.');
     }

@@ -21,8 +21,9 @@ function authorisedFetch({ name, url = '', headers: own = {} }: Entry, tokens: A
     return fetchWithoutRedirects(target, { ...init, headers: [...headers] });
   };
   return async (target, init) => {
-    if (new URL(target).origin !== origin)
+    if (new URL(target).origin !== origin) {
       throw new UserError('It points to another origin.', 'Register that URL instead.');
+    }
     const token = await tokens?.current();
     let response = await send(target, init, token);
     // A request that was refused has not run, so it is safe to send again.

@@ -83,8 +83,9 @@ export class Upstream {
     for (let cursor: unknown; !cursors.has(cursor) && cursors.size < limits.pages; ) {
       cursors.add(cursor);
       const page = await this.supervisor.ask({ method, params: cursor === undefined ? {} : { cursor } });
-      for (const item of Array.isArray(page[kind]) ? page[kind] : [])
+      for (const item of Array.isArray(page[kind]) ? page[kind] : []) {
         if (typeof item?.[key] === 'string') items.push(item);
+      }
       cursor = page.nextCursor || undefined;
     }
     return items;

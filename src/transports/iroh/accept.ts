@@ -33,8 +33,9 @@ async function prove(connection: Connection, bridge: NodeId, protocol: Protocol)
   }
   const proven = await within(limits.handshake.time, readDelegation(connection, bridge)).catch(() => undefined);
   if (proven) return proven;
-  if (connection.closeReason())
+  if (connection.closeReason()) {
     throw new Error('it left without a word, as a client that wants the other protocol does');
+  }
   hangUp(connection, { kind: 'refused', reason: 'no valid delegation' });
   throw new Error('no valid delegation');
 }
