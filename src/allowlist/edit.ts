@@ -15,14 +15,14 @@ export interface GrantRequest extends Grant {
   everywhere?: boolean | undefined;
 }
 
-/** What is not mentioned is never widened, except that any change but a new label sets the expiry anew. */
+/** What is not mentioned is never widened, except that an allow with no option at all lifts the expiry. */
 function merge(before: Grant | undefined, { everywhere, ...wanted }: GrantRequest): Grant {
-  const onlyRelabels = wanted.label !== undefined && !wanted.only && !everywhere && wanted.expires === undefined;
+  const isPlain = wanted.label === undefined && !wanted.only && !everywhere;
   return {
     nodeId: wanted.nodeId,
     label: wanted.label ?? before?.label,
     only: everywhere ? undefined : (wanted.only ?? before?.only),
-    expires: onlyRelabels ? before?.expires : wanted.expires,
+    expires: wanted.expires ?? (isPlain ? undefined : before?.expires),
   };
 }
 
@@ -31,7 +31,10 @@ export function allowDevice(wanted: GrantRequest): Promise<Grant> {
   return withLock(LOCK, async () => {
     const lines = allowlist.read();
     const earlier = lines.find(({ grant }) => grant?.nodeId === wanted.nodeId);
-    const grant = merge(earlier?.grant, wanted);
+    const grant = merge(
+      earlier?.grant ?? grantsOf(revokedList.read()).find(({ nodeId }) => nodeId === wanted.nodeId),
+      wanted,
+    );
     const line = parseLine([formatGrant(grant), earlier?.comment].filter(Boolean).join(' '));
     const others = lines.filter((each) => each === earlier || each.grant?.nodeId !== wanted.nodeId);
     await allowlist.write(earlier ? others.map((each) => (each === earlier ? line : each)) : [...others, line]);
@@ -47,7 +50,8 @@ export function revokeDevice(name: string): Promise<{ grant: Grant; wasKnown: bo
     const nodeId = tryParseNodeId(name) ?? findDevice(known, name).nodeId;
     const grant: Grant | undefined = known.find((each) => each.nodeId === nodeId);
     const others = revokedList.read().filter((line) => line.grant?.nodeId !== nodeId);
-    await revokedList.write([...others, parseLine(formatGrant({ nodeId, label: grant?.label }))]);
+    // With its restriction, so that letting it back does not give it more than it had.
+    await revokedList.write([...others, parseLine(formatGrant({ nodeId, label: grant?.label, only: grant?.only }))]);
     await allowlist.remove([nodeId]);
     return { grant: grant ?? { nodeId }, wasKnown: grant !== undefined };
   });

@@ -42,7 +42,9 @@ export function maskCommand(command: readonly string[]): string[] {
 export function secretsOf(command: readonly string[], environment: NodeJS.ProcessEnv): string[] {
   return [
     ...command.flatMap((word, index) => secretsInWord(word, command[index - 1])),
-    ...Object.entries(environment).flatMap(([name, value]) => (value && isSecretName(name) ? [value] : [])),
+    ...Object.entries(environment).flatMap(([name, value = '']) =>
+      value && isSecretName(name) ? [value] : secretsInWord(value),
+    ),
   ];
 }
 

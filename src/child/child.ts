@@ -4,7 +4,8 @@ import { errorCode } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
 import { within } from '../base/wait.ts';
 import type { Command } from './command.ts';
-import { ProcessTree, TREE_VARIABLE } from './process-tree.ts';
+import { ProcessTree } from './process-tree.ts';
+import { TREE_VARIABLE } from './watchdog.ts';
 
 export interface Exit {
   code: number | undefined;

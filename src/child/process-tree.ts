@@ -2,10 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { limits } from '../base/limits.ts';
 import { delay, within } from '../base/wait.ts';
 import { listProcesses, type ProcessEntry } from './process-table.ts';
-import { guardGroup } from './watchdog.ts';
-
-/** Every descendant inherits this variable, which finds even those that have left the group and lost their parent. */
-export const TREE_VARIABLE = 'THUNDERBOLT_PROCESS_TREE';
+import { guardGroup, TREE_VARIABLE } from './watchdog.ts';
 
 /** A command, started as the leader of its own process group, with all that descends from it. */
 export class ProcessTree {

@@ -6,15 +6,23 @@ import type { Socket } from 'node:net';
 // when the pipe closes. It detaches itself, to be out of the way of whatever ends us.
 const SCRIPT = `(
   while read -r line; do groups=$line; done <&3
-  [ -z "$groups" ] || { kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups; }
+  [ -n "$groups" ] || exit
+  marked=$(grep -lsz "^$1" /proc/[0-9]*/environ | cut -d/ -f3)
+  kill -s TERM -- $groups $marked; sleep 1; kill -s KILL -- $groups $marked
 ) &`;
+
+/** Descendants inherit this variable, which finds even those that have left the group and lost their parent. */
+export const TREE_VARIABLE = 'THUNDERBOLT_PROCESS_TREE';
 
 const guarded = new Set<number>();
 let pipe: Socket | undefined;
 
 function startWatchdog(): Socket | undefined {
   const options = { cwd: '/', env: { PATH: '/usr/bin:/bin' }, detached: true };
-  const shell = spawn('/bin/sh', ['-c', SCRIPT], { ...options, stdio: ['ignore', 'ignore', 'ignore', 'pipe'] });
+  const shell = spawn('/bin/sh', ['-c', SCRIPT, 'watchdog', `${TREE_VARIABLE}=${process.pid}-`], {
+    ...options,
+    stdio: ['ignore', 'ignore', 'ignore', 'pipe'],
+  });
   shell.on('error', () => {});
   return (shell.stdio?.[3] as Socket | undefined)?.on('error', () => {}).unref();
 }

@@ -53,6 +53,7 @@ export function wrapInSandbox(command: Command, flags: SandboxFlags): Wrapped {
       directory,
     }),
     command,
+    variables,
     notices: [
       ...writable.map((path) => `The sandbox can write ${path}`),
       ...readable.map((path) => `The sandbox can read ${path}`),

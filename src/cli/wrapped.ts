@@ -14,6 +14,8 @@ export interface Wrapped {
   /** As the user knows it. */
   command: Command;
   notices: string[];
+  /** Those that the command gets some other way than through `child.environment`. */
+  variables?: Record<string, string>;
 }
 
 async function wrapHub(flags: WrapFlags): Promise<Wrapped> {

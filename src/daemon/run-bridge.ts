@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { createRedactor, secretsOf } from '../base/secrets.ts';
+import { createRedactor } from '../base/secrets.ts';
 import { Bridge, type BridgeOptions } from '../bridge/bridge.ts';
 import type { BridgeEvent } from '../bridge/events.ts';
 import { createAudit } from './audit.ts';
@@ -13,8 +13,13 @@ export interface RunningBridge {
 }
 
 /** Starts a bridge whose events go to the operator's log and to the audit log. */
-export function runBridge(name: string, log: Logger, options: Omit<BridgeOptions, 'report'>): RunningBridge {
-  const logEvent = createEventLog(log, createRedactor(secretsOf(options.child.command, process.env)));
+export function runBridge(
+  name: string,
+  log: Logger,
+  secrets: readonly string[],
+  options: Omit<BridgeOptions, 'report'>,
+): RunningBridge {
+  const logEvent = createEventLog(log, createRedactor(secrets));
   const writer = new AuditWriter((problem) => logEvent({ type: 'problem', problem }));
   const record = (entry: AuditEntry): void => writer.add({ bridge: name, ...entry });
   const audit = createAudit(record);

@@ -32,6 +32,8 @@ test('a restriction is lifted only by naming it', async () => {
   const grant = (...flags: string[]) => machine.json('iroh', 'allow', id, ...flags);
   expect(await grant('--label', 'guest')).toMatchObject({ label: 'guest', only: ['docs'], expired: true });
   expect(await grant('--expires', '2h')).toMatchObject({ label: 'guest', only: ['docs'], expired: false });
+  expect(await grant('--only', 'docs')).toMatchObject({ expires: expect.any(String) });
+  await machine.json('iroh', 'revoke', id);
   expect(await grant()).toMatchObject({ only: ['docs'], expires: null });
   expect(await grant('--all')).toMatchObject({ label: 'guest', only: null });
 });

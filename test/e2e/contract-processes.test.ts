@@ -68,7 +68,7 @@ describe.each(TRANSPORTS)('processes over %s', (transport) => {
 
   test('SIGKILL of the bridge leaves no command behind', async () => {
     const bridge = await startBridge({ transport });
-    const pids = (await (await bridge.dial()).call('launch')).result;
+    const pids = (await (await bridge.dial()).call('launch', { detached: process.platform === 'linux' })).result;
     await bridge.process.stop('SIGKILL');
     await expect.poll(() => pids.filter(isRunning)).toEqual([]);
   });

@@ -1,13 +1,4 @@
-import {
-  chmodSync,
-  copyFileSync,
-  cpSync,
-  existsSync,
-  readdirSync,
-  readFileSync,
-  symlinkSync,
-  writeFileSync,
-} from 'node:fs';
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { putFiles } from '../support/agent.ts';
@@ -128,19 +119,16 @@ describe.runIf(hasSandbox())('from inside the sandbox', () => {
     const prefix = join(machine.folder, '.nvm/versions/node/v20');
     const server = join(prefix, 'lib/node_modules/box/server.mjs');
     putFiles(prefix, {
-      'lib/node_modules/box/server.mjs': `#!/usr/bin/env node\n${readFileSync(TOOLBOX[1], 'utf8')}`,
-      'bin/node': '',
+      'lib/node_modules/box/server.mjs': `#!/usr/bin/env runtime\n${readFileSync(TOOLBOX[1], 'utf8')}`,
+      'bin/runtime': '#!/bin/sh\nRUNTIME=$0 exec node "$@"',
     });
     putFiles(machine.folder, { '.local/bin/private': '', '.nvm/private': '' });
-    copyFileSync(process.execPath, join(prefix, 'bin/node'));
-    for (const path of [server, join(prefix, 'bin/node')]) chmodSync(path, 0o755);
+    for (const path of [server, join(prefix, 'bin/runtime')]) chmodSync(path, 0o755);
     symlinkSync(server, join(machine.folder, '.local/bin/box'));
     machine.env.PATH = `${prefix}/bin:${machine.folder}/.local/bin:${machine.env.PATH}`;
     await machine.add('box', [], ['box']);
     const hub = await machine.hub();
-    expect(await hub.shell(`readlink /proc/$PPID/exe; find ${machine.folder} -name private`)).toBe(
-      join(prefix, 'bin/node'),
-    );
+    expect(await hub.shell(`echo $RUNTIME; find ${machine.folder} -name private`)).toBe(join(prefix, 'bin/runtime'));
   });
 
   test('--sandbox confines a plain bridge, with its directory writable', async () => {

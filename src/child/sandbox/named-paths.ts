@@ -59,14 +59,14 @@ export function findNamedPaths(
   readOnly: readonly string[] = [],
 ): NamedPaths {
   const [writable, readable] = [new Set<string>(), new Set<string>()];
-  const grant = (path: string, isCode: boolean): void => {
+  const grant = (path: string, kind: 'script' | 'package' | 'data'): void => {
     if (!isGrantable(path) || readOnly.some((folder) => isWithin(folder, path))) return;
-    if (isCode) readable.add(outermostNodeModules(path) ?? packageOf(path));
-    else (isWithin('/etc', path) ? readable : writable).add(path);
+    if (kind === 'script') readable.add(outermostNodeModules(path) ?? packageOf(path));
+    else (kind === 'package' || isWithin('/etc', path) ? readable : writable).add(path);
   };
   const programPath = /[/\\]/.test(program) ? existingPath(program, directory) : undefined;
   const script = scriptOf(program, programPath);
-  if (script) grant(script, true);
+  if (script) grant(script, 'script');
   const absoluteArgs = args.map((arg, index) => {
     const [, option = '', word = ''] = /^(-[\w-]+=)?(.*)$/s.exec(arg) ?? [];
     const path = existingPath(word, directory, isFinalOperand(args, index));
@@ -79,7 +79,13 @@ export function findNamedPaths(
       readable.add(realpathSync(venv));
       return option + canonicalProgram(path);
     }
-    grant(real, stats.isFile() && (SCRIPT.test(real) || (stats.mode & 0o111) > 0));
+    const isRun =
+      (index === 0 && /(?:^|\/)(?:node|python[\d.]*)$/.test(program)) ||
+      /^--(?:directory|project)\b/.test(option || (args[index - 1] ?? ''));
+    // Code that a server could change would run outside the sandbox, the next time the user starts it.
+    if (stats.isDirectory() && isRun && MANIFESTS.some((manifest) => existsSync(join(real, manifest))))
+      grant(real, 'package');
+    else grant(real, stats.isFile() && (SCRIPT.test(real) || (stats.mode & 0o111) > 0) ? 'script' : 'data');
     return option + real;
   });
   return { command: [programPath ?? program, ...absoluteArgs], writable: [...writable], readable: [...readable] };

@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
-import { maskCommand } from '../../base/secrets.ts';
+import { maskCommand, secretsOf } from '../../base/secrets.ts';
 import { deferred } from '../../base/wait.ts';
 import type { BridgeEvent } from '../../bridge/events.ts';
 import { answerControlRequests, type BridgeInfo, type Transport } from '../../daemon/control.ts';
@@ -9,6 +9,7 @@ import { enterService } from '../../daemon/service/private-settings.ts';
 import type { Protocol } from '../../transports/channel.ts';
 import type { Relay } from '../../transports/iroh/endpoint.ts';
 import type { BindAddress } from '../../transports/iroh/sockets.ts';
+import { requireFittingFlags } from '../doors/door.ts';
 import type { LogLevel } from '../log.ts';
 import { stopSignal } from '../signals.ts';
 import { type WrapFlags, wrap } from '../wrapped.ts';
@@ -37,10 +38,11 @@ export async function bridge(
   if (misplaced.length > 0) {
     throw new UserError(
       `"${misplaced[0]}" is not a subcommand of ${protocol}.`,
-      `Put the command after "--": thunderbolt ${protocol} [options] -- <command...>`,
+      `Put the command after "--", or see \`thunderbolt ${protocol} --help\`.`,
     );
   }
-  const { child, command, notices } = await wrap(protocol, tail, flags);
+  requireFittingFlags(flags);
+  const { child, command, notices, variables } = await wrap(protocol, tail, flags);
   const stopped = deferred<unknown>();
   void stopSignal().then(stopped.resolve);
 
@@ -70,7 +72,7 @@ export async function bridge(
   await door.announce(info);
 
   const [{ runBridge }, { createLog }] = await Promise.all([import('../../daemon/run-bridge.ts'), import('../log.ts')]);
-  running = runBridge(door.name, createLog(flags.logLevel), {
+  running = runBridge(door.name, createLog(flags.logLevel), secretsOf(command, { ...process.env, ...variables }), {
     protocol,
     child,
     warm: flags.warm,

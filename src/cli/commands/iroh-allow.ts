@@ -1,5 +1,6 @@
 import { allowDevice } from '../../allowlist/edit.ts';
 import { findDevice } from '../../allowlist/find-device.ts';
+import { isExpired } from '../../allowlist/format.ts';
 import { accountDevices, readLedger } from '../../allowlist/ledger.ts';
 import { readKnocks } from '../../allowlist/pending.ts';
 import { UserError } from '../../base/errors.ts';
@@ -67,5 +68,7 @@ export async function irohAllow(
   const terms = `${describeScope(grant)}, ${describeExpiry(grant)}`;
   await audit({ event: 'allowed', nodeId, label: grant.label, reason: terms });
   if (json) printJson(grantToJson(grant));
+  else if (isExpired(grant))
+    print(`Changed ${describeDevice(grant)}, but its access has expired. Renew it with --expires.`);
   else print(`Allowed ${describeDevice(grant)}: ${terms}.`);
 }

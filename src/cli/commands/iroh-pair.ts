@@ -31,11 +31,19 @@ function borrowIdentity(name: string, { relay, bind }: PairFlags): Promise<HostA
 
 export async function irohPair(flags: PairFlags): Promise<void> {
   const bridges = (await runningBridges()).filter(({ iroh }) => iroh);
-  const name = flags.name ?? (bridges.length === 1 ? bridges[0]?.name : undefined) ?? MACHINE_IDENTITY;
+  if (!flags.name && bridges.length > 1) {
+    throw new UserError(
+      `Several bridges are running: ${bridges.map((bridge) => bridge.name).join(', ')}.`,
+      'Choose one with --name.',
+    );
+  }
+  const name = flags.name ?? bridges[0]?.name ?? MACHINE_IDENTITY;
   const running = bridges.find((bridge) => bridge.name === name);
   const address = running?.iroh ?? (await borrowIdentity(name, flags));
   if (flags.json) return printJson({ name, running: Boolean(running), ...address });
   const protocol = running?.protocol ?? (name === MACHINE_IDENTITY ? 'acp' : 'mcp');
-  const state = running ? 'is running.' : 'is not running. Its ticket works once you start it.';
+  const state = running
+    ? 'is running.'
+    : 'is not running. This ticket is for a bridge started under that name; see --name.';
   print(`The bridge "${name}" ${state}`, '', ...(await ticketLines(protocol, address)));
 }

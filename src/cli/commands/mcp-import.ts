@@ -44,9 +44,10 @@ function projectOf(file: string): string {
 function requireNoProblems(candidates: readonly Candidate[], registered: readonly Entry[]): void {
   const problems = candidates.flatMap(({ entry, problems }, index) => {
     const isTaken = registered.some(isNamed(`${entry.name}`));
-    return [...problems, ...(isTaken ? ['is registered already'] : [])].map(
-      (problem) => `${entry.name ?? `server ${index + 1}`}: ${problem}`,
-    );
+    return [
+      ...problems,
+      ...(isTaken ? ['is registered already; `thunderbolt mcp remove` it to import it again'] : []),
+    ].map((problem) => `${entry.name ?? `server ${index + 1}`}: ${problem}`);
   });
   for (const problem of problems) note(`- ${problem}`);
   if (problems.length > 0) {

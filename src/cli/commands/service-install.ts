@@ -15,6 +15,7 @@ import { writePrivate } from '../../state/files.ts';
 import { stateFolder } from '../../state/paths.ts';
 import type { Protocol } from '../../transports/channel.ts';
 import { loadToken, webSocketUrl } from '../../transports/websocket/token.ts';
+import { requireFittingFlags } from '../doors/door.ts';
 import { selfCommand } from '../self.ts';
 import { print } from '../terminal.ts';
 import { readVariables } from '../variables.ts';
@@ -43,6 +44,13 @@ function variablesMatching(pattern: RegExp): Record<string, string> {
   );
 }
 
+/** A sandbox's `--env NAME=value` becomes `--env NAME`, since the value is stored privately. */
+function withoutValues(words: readonly string[]): string[] {
+  return words.map((word, index) =>
+    word.replace(words[index - 1] === '--env' ? /^(\w+)=.*/s : /^(--env=\w+)=.*/s, '$1'),
+  );
+}
+
 /** Reads the command line with the bridge's own options, so that a mistake shows now and not at the next login. */
 async function readBridgeLine(
   program: Command,
@@ -60,8 +68,9 @@ async function readBridgeLine(
       'Write it as: thunderbolt service install mcp|acp [options] -- <command...>',
     );
   }
+  requireFittingFlags(bridge.opts());
   await wrap(protocol as Protocol, rest.slice(split + 1), bridge.opts());
-  return { protocol, flags: bridge.opts(), rest };
+  return { protocol, flags: bridge.opts(), rest: [...withoutValues(rest.slice(0, split)), ...rest.slice(split)] };
 }
 
 export async function serviceInstall(program: Command, words: readonly string[], options: InstallFlags): Promise<void> {
@@ -74,6 +83,7 @@ export async function serviceInstall(program: Command, words: readonly string[],
     ...variablesMatching(PRIVATE),
     ...(runsOurAgent && variablesMatching(MODEL_KEYS)),
     ...readVariables(options.env),
+    ...readVariables(flags.env),
   };
   // Nobody would see a URL that changed at each start.
   const tokenFile = flags.transport === 'wss' ? resolve(flags.tokenFile ?? serviceTokenPath(name)) : undefined;

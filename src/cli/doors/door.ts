@@ -4,6 +4,7 @@ import type { BridgeEvent } from '../../bridge/events.ts';
 import type { BridgeInfo, BridgeStatus } from '../../daemon/control.ts';
 import type { Lock } from '../../state/lock.ts';
 import type { ListenerEvents } from '../../transports/channel.ts';
+import type { BridgeFlags } from '../commands/bridge.ts';
 
 /** The part of a running bridge that differs by transport: its listener, its name, and what it tells the user. */
 export interface Door {
@@ -21,6 +22,13 @@ export interface DoorContext extends ListenerEvents {
   /** A service's output lands in logs that others may be able to read. */
   isService: boolean;
   report(event: BridgeEvent): void;
+}
+
+export function requireFittingFlags({ transport, bind, tokenFile }: BridgeFlags): void {
+  if (transport === 'wss' && bind)
+    throw new UserError('The WebSocket listens on loopback only.', '--bind goes with --transport iroh.');
+  if (transport === 'iroh' && tokenFile)
+    throw new UserError('An iroh bridge has no token.', '--token-file goes with --transport wss.');
 }
 
 export function nameInUse(name: string): UserError {

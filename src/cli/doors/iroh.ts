@@ -1,6 +1,6 @@
 import { Pairing } from '../../allowlist/pairing.ts';
 import { Trust } from '../../allowlist/trust.ts';
-import { errorMessage, UserError } from '../../base/errors.ts';
+import { errorMessage } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import { within } from '../../base/wait.ts';
 import { type BridgeInfo, bridgeLockName } from '../../daemon/control.ts';
@@ -16,7 +16,6 @@ import { print, printJson } from '../terminal.ts';
 import { type Door, type DoorContext, nameInUse } from './door.ts';
 
 export async function open(protocol: Protocol, flags: BridgeFlags, context: DoorContext): Promise<Door> {
-  if (flags.tokenFile) throw new UserError('An iroh bridge has no token.', '--token-file goes with --transport wss.');
   const { name = protocol, relay, bind } = flags;
   const { report } = context;
   // `iroh pair` borrows an idle identity for a moment, and holds the outer lock while it does.

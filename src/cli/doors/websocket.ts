@@ -1,4 +1,3 @@
-import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import { bridgeLockName } from '../../daemon/control.ts';
 import { tryLock } from '../../state/lock.ts';
@@ -17,7 +16,6 @@ function extraOrigins(): string[] {
 }
 
 export async function open(protocol: Protocol, flags: BridgeFlags, context: DoorContext): Promise<Door> {
-  if (flags.bind) throw new UserError('The WebSocket listens on loopback only.', '--bind goes with --transport iroh.');
   const token = await loadToken(flags.tokenFile);
   const maxMessage = flags.maxMessage ?? limits.message.size;
   const { port, prepare, close } = await listenOnWebSocket(

@@ -1,4 +1,4 @@
-import { statSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { errorMessage, UserError } from '../../base/errors.ts';
 import { absolutePath } from '../../base/paths.ts';
@@ -61,6 +61,7 @@ export function describeServer(server: Server): string[] {
     ['Allow', allow?.join(' ')],
     ['Ask', ask?.join(' ')],
     ['Deny', deny?.join(' ')],
+    ['Others', (allow || ask) && 'denied, since there are allow or ask rules'],
     ['Timeout', timeout && `${timeout} s`],
   ];
   return rows.flatMap(([label, value]) => (value ? field(`${label}`, printable(`${value}`)) : []));
@@ -69,6 +70,10 @@ export function describeServer(server: Server): string[] {
 export function warnIfNotRunnable(server: Server): void {
   try {
     requireRunnable(server);
+    for (const arg of isSandboxed(server) ? (masked(server.entry, server.secrets).args ?? []) : []) {
+      if (/^[~.]?\//.test(arg) && !existsSync(absolutePath(arg)))
+        note(`note: ${arg} does not exist, so the sandbox will not see it without --allow-path.`);
+    }
     for (const path of isSandboxed(server) ? (server.entry.allowPaths ?? []).map(absolutePath) : []) {
       if (statSync(path).isFile()) {
         note(`note: To make files beside ${path}, as SQLite does, it needs --allow-path ${dirname(path)}`);

@@ -62,9 +62,10 @@ export function addBridge(program: Command, protocol: Protocol, tail: readonly s
     .option('--warm <number>', 'processes to keep started ahead (default: one, while idle)', wholeNumber(0, 64))
     .addOption(logLevelOption('info'))
     .option('--json', 'print one line of JSON when ready, instead of the banner')
-    .argument('[misplaced...]')
+    .allowExcessArguments()
     .hook('preSubcommand', refuseOwnOptions)
-    .action(async (misplaced: string[], options) => {
+    .hook('preSubcommand', (_, subcommand) => void subcommand.allowExcessArguments(false))
+    .action(async (options, { args: misplaced }: Command) => {
       await (await import('../commands/bridge.ts')).bridge(protocol, misplaced, tail, options);
     });
   withGrantOptions(

@@ -9,7 +9,7 @@ import { lendNumbers, textToNumbers, toBuffer } from './bytes.ts';
 const CLOSE_CODES: Record<Ending['kind'], number> = { done: 0, refused: 1, busy: 1, failed: 2, lost: 2, shutdown: 3 };
 
 export function hangUp(connection: Connection, { kind, reason }: Ending): void {
-  connection.close(BigInt(CLOSE_CODES[kind]), textToNumbers(reason));
+  if (connection.closeReason() === null) connection.close(BigInt(CLOSE_CODES[kind]), textToNumbers(reason));
 }
 
 /** The binding tells how a connection ended only as text, such as "closed by peer: revoked (code 1)". */
@@ -57,9 +57,9 @@ export class IrohChannel implements Channel {
 
   private async *read(input: RecvStream, reader: MessageReader): AsyncGenerator<Message[]> {
     for (;;) {
-      // If the stream broke, `ended` says why, and half a line is not to be trusted.
       const numbers = await input.read(limits.iroh.slice).catch(() => undefined);
-      if (!numbers) return;
+      // Half a line is not to be trusted. If the connection has already closed, its own reason stands.
+      if (!numbers) return this.abandon('the stream was reset');
       if (numbers.length === 0) break;
       const messages = reader.lines(toBuffer(numbers));
       if (messages.length > 0) yield messages;
@@ -78,8 +78,12 @@ export class IrohChannel implements Channel {
       }
     } catch {
       // A peer that takes no more of our stream has left the conversation.
-      hangUp(this.connection, { kind: 'lost', reason: 'the stream was stopped' });
+      this.abandon('the stream was stopped');
     }
+  }
+
+  private abandon(reason: string): void {
+    hangUp(this.connection, { kind: 'lost', reason });
   }
 
   /** Closing discards what is still on its way, so the stream is ended and acknowledged first. */
