@@ -34,7 +34,7 @@ const STATELESS = {
 export class Probe {
   private readonly batches;
   private lastId = 0;
-  private lastError = 'it is neither an MCP server nor an ACP agent';
+  private lastError = 'it is neither an MCP server nor an ACP agent.';
 
   constructor(private readonly channel: Channel) {
     this.batches = channel.messages[Symbol.asyncIterator]();

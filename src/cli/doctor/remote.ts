@@ -23,7 +23,7 @@ export async function examineBridge(address: string, flags: DoctorFlags): Promis
   const { channel } = remote;
   try {
     const offer = await new Probe(channel).identify(protocols).catch(async (error) => {
-      const ending = await within(limits.iroh.linger, channel.ended);
+      const ending = await within(limits.session.settle, channel.ended);
       throw ending ? remote.explain(ending) : error;
     });
     const link = channel.link?.();
