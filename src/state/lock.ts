@@ -10,6 +10,8 @@ import { statePath } from './paths.ts';
 // A lock is a listening socket, `run/<name>.<random>`, so the kernel itself says whether its holder lives:
 // no time-out to sit through after a crash, no process id to mistake, no expiry while a laptop sleeps.
 // A taker listens first and looks for others second, so of two takers at least one sees the other.
+// A claim looks dead in the instant before its socket listens. So only a winner clears claims away, and a taker
+// checks its own last: whoever was cleared by mistake finds either that winner or its own claim gone.
 
 export interface Lock {
   /** Lets other processes of this user talk to the holder. */
@@ -59,9 +61,12 @@ function reach(file: string): Promise<Socket | 'dead' | 'unsure'> {
 
 async function isAlive(file: string): Promise<boolean> {
   const owner = await reach(file);
-  if (owner === 'dead') rmSync(join(runFolder(), file), { force: true });
-  else if (owner !== 'unsure') owner.destroy();
+  if (typeof owner !== 'string') owner.destroy();
   return owner !== 'dead';
+}
+
+async function anyAlive(files: readonly string[]): Promise<boolean> {
+  return (await Promise.all(files.map(isAlive))).includes(true);
 }
 
 async function listen(file: string): Promise<Server> {
@@ -82,7 +87,7 @@ async function listen(file: string): Promise<Server> {
 }
 
 async function attempt(name: string): Promise<Lock | undefined> {
-  if ((await Promise.all(claimFiles(`${name}.`).map(isAlive))).includes(true)) return undefined;
+  if (await anyAlive(claimFiles(`${name}.`))) return undefined;
   const own = `${name}.${Math.random().toString(36).slice(2, 10)}`;
   const server = await listen(own);
   let answer = (socket: Socket): void => void socket.destroy();
@@ -97,11 +102,13 @@ async function attempt(name: string): Promise<Lock | undefined> {
     },
   };
   held.add(lock);
-  const claims = claimFiles(`${name}.`);
-  const rivals = await Promise.all(claims.filter((file) => file !== own).map(isAlive));
-  if (claims.includes(own) && !rivals.includes(true)) return lock;
-  lock.release();
-  return undefined;
+  const rivals = claimFiles(`${name}.`).filter((file) => file !== own);
+  if ((await anyAlive(rivals)) || !claimFiles(own).includes(own)) {
+    lock.release();
+    return undefined;
+  }
+  for (const file of rivals) rmSync(join(runFolder(), file), { force: true });
+  return lock;
 }
 
 async function attemptWhile(name: string, keepTrying: (tries: number) => boolean): Promise<Lock | undefined> {
