@@ -170,7 +170,12 @@ describe.each(TRANSPORTS)('messages over %s', (transport) => {
 
   test("the command gets its arguments exactly, and the environment without Thunderbolt's secrets", async () => {
     const args = ['--', '--help', '', 'a b', '$HOME', '*', '"; echo', 'connect', '--json'];
-    const env = { THUNDERBOLT_TOKEN: 'own-secret', THUNDERBOLT_CLOUD_URL: 'http://127.0.0.1:1', KEPT: 'yes' };
+    const env = {
+      THUNDERBOLT_TOKEN: 'own-secret',
+      THUNDERBOLT_SECRET_KEY: 'own-secret-key',
+      THUNDERBOLT_CLOUD_URL: 'http://127.0.0.1:1',
+      KEPT: 'yes',
+    };
     const { peer } = await connected({ command: fixture('puppet.mjs', ...args), env });
     const { result } = await peer.call('about');
     expect(result.argv).toEqual(args);
