@@ -1,5 +1,5 @@
 import { UserError } from '../base/errors.ts';
-import { isLoopback } from '../base/http.ts';
+import { isConfidential } from '../base/http.ts';
 import { readText, removeTree, writePrivate } from '../state/files.ts';
 import { statePath } from '../state/paths.ts';
 
@@ -15,7 +15,7 @@ const authPath = (): string => statePath('auth.json');
 /** The backend's base, ending in `/v1`. Throws if a token could be overheard on the way there. */
 export function parseBackend(text: string): string {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
-  if (url && (url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url)))) {
+  if (url && isConfidential(url)) {
     return `${url.origin}${url.pathname.replace(/(?:\/v1)?\/*$/, '')}/v1`;
   }
   throw new UserError(

@@ -4,6 +4,11 @@ export function isLoopback({ hostname }: URL): boolean {
   return /^(?:localhost|127(?:\.\d+){3}|\[::1\])$/.test(hostname);
 }
 
+/** Whether a credential can go there without being overheard. */
+export function isConfidential(url: URL): boolean {
+  return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url));
+}
+
 /** Fetch says only "fetch failed", and keeps the reason in `cause`. */
 export function networkProblem(error: unknown): string {
   const { cause, errors } = error as { cause?: unknown; errors?: unknown[] };

@@ -11,6 +11,14 @@ export function inheritedEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_SECRETS.includes(name.toUpperCase())));
 }
 
+/** Those of our own variables whose names match one of the patterns. */
+export function variablesMatching(...patterns: RegExp[]): Record<string, string> {
+  const isWanted = (name: string): boolean => patterns.some((pattern) => pattern.test(name));
+  return Object.fromEntries(
+    Object.entries(process.env).filter((entry): entry is [string, string] => isWanted(entry[0])),
+  );
+}
+
 /** The program's full path. Throws if there is nothing to run. */
 export function findProgram(program: string, path = process.env.PATH): string {
   const found = which.sync(program, { nothrow: true, path });

@@ -4,7 +4,7 @@ import { UserError } from '../../base/errors.ts';
 import { isWithin } from '../../base/paths.ts';
 import { makePrivateFolder } from '../../state/files.ts';
 import type { ChildOptions } from '../child.ts';
-import { type Command, findProgram } from '../command.ts';
+import { type Command, findProgram, variablesMatching } from '../command.ts';
 import { ISOLATION, probeBubblewrap } from './bubblewrap.ts';
 import { mountArguments, requireGrantable } from './mounts.ts';
 import { canonicalProgram, findRuntimes } from './runtimes.ts';
@@ -29,11 +29,7 @@ const AMBIENT = /^(?:LANG|LC_\w+|TZ|(?:https?|no)_proxy|(?:HTTPS?|NO)_PROXY)$/;
 
 /** What a command needs of the user's environment to speak their language and reach their network. */
 export function ambientVariables(): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(process.env).filter(
-      (entry): entry is [string, string] => AMBIENT.test(entry[0]) || CERTIFICATES.test(entry[0]),
-    ),
-  );
+  return variablesMatching(AMBIENT, CERTIFICATES);
 }
 
 let bubblewrapPath: string | undefined;
@@ -47,7 +43,7 @@ export function requireBubblewrap(wayOut: string): string {
 }
 
 function certificateFiles(variables: Record<string, string>): string[] {
-  const paths = Object.entries(ambientVariables()).filter(([name]) => CERTIFICATES.test(name) && name in variables);
+  const paths = Object.entries(variablesMatching(CERTIFICATES)).filter(([name]) => name in variables);
   return paths
     .map(([, path]) => resolve(path))
     .filter((path) => existsSync(path) && !isSystemPath(path) && !isWithin('/etc/ssl/certs', path));

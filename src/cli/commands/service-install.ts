@@ -4,6 +4,7 @@ import type { Command } from 'commander';
 import { PROVIDERS } from '../../acp-serve/models/providers.ts';
 import { OAUTH_VARIABLE } from '../../acp-serve/models/settings.ts';
 import { UserError } from '../../base/errors.ts';
+import { variablesMatching } from '../../child/command.ts';
 import { runningBridges } from '../../daemon/control.ts';
 import {
   SERVICE_VARIABLE,
@@ -37,12 +38,6 @@ const MODEL_KEYS = new RegExp(
 );
 const PLAIN =
   /^(?:PATH|LANG|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|THUNDERBOLT_(?:CLOUD_URL|APP_URL|APP_ORIGIN|IROH_RELAY_URL))$/;
-
-function variablesMatching(pattern: RegExp): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(process.env).filter((entry): entry is [string, string] => pattern.test(entry[0])),
-  );
-}
 
 /** A sandbox's `--env NAME=value` becomes `--env NAME`, since the value is stored privately. */
 function withoutValues(words: readonly string[]): string[] {

@@ -17,7 +17,10 @@ export async function findHubServers({ server, url, sse }: HubFlags): Promise<Av
 
 /** Throws if a hub with these flags could not work, and otherwise gives what its owner should know. */
 export async function checkHub(flags: HubFlags): Promise<string[]> {
-  for (const name of flags.server ?? []) findServer((await availableServers(process.cwd())).servers, name);
+  if (flags.server) {
+    const { servers: known } = await availableServers(process.cwd());
+    for (const name of flags.server) findServer(known, name);
+  }
   const { servers, notices } = await findHubServers(flags);
   return servers.length > 0
     ? notices

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { type OAuthDiscoveryState, refreshAuthorization } from '@modelcontextprotocol/sdk/client/auth.js';
 import type { OAuthClientInformationMixed, OAuthTokens } from '@modelcontextprotocol/sdk/shared/auth.js';
 import { UserError } from '../../base/errors.ts';
-import { fetchWithoutRedirects, isLoopback } from '../../base/http.ts';
+import { fetchWithoutRedirects, isConfidential } from '../../base/http.ts';
 import { SECOND } from '../../base/units.ts';
 import { readJson, writeJson } from '../../state/json-file.ts';
 import { withLock } from '../../state/lock.ts';
@@ -21,7 +21,7 @@ export interface SignIn {
 }
 
 export function requireEncrypted(url: URL): void {
-  if (url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url))) return;
+  if (isConfidential(url)) return;
   throw new UserError(`${url.origin} is neither https nor on this machine.`, 'A sign-in there could be overheard.');
 }
 

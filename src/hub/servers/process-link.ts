@@ -2,7 +2,7 @@ import { UserError } from '../../base/errors.ts';
 import { absolutePath, expandTilde } from '../../base/paths.ts';
 import { within } from '../../base/wait.ts';
 import { type ChildOptions, startChild } from '../../child/child.ts';
-import { type Command, findProgram } from '../../child/command.ts';
+import { type Command, findProgram, variablesMatching } from '../../child/command.ts';
 import { ambientVariables, sandboxed } from '../../child/sandbox/sandbox.ts';
 import { limits } from '../limits.ts';
 import type { Server } from '../registry/available.ts';
@@ -26,8 +26,7 @@ function launchOptions(server: Server): ChildOptions {
   const variables = { ...Object.fromEntries(ambient), ...entry.env };
   if (!isSandboxed(server)) {
     findProgram(command[0], entry.env?.PATH);
-    const basics = Object.fromEntries(Object.entries(process.env).filter(([name]) => BASICS.test(name)));
-    return { command, directory, environment: { ...basics, ...variables } };
+    return { command, directory, environment: { ...variablesMatching(BASICS), ...variables } };
   }
   return sandboxed(requireSandboxFor(server), command, variables, {
     home: sandboxHome(entry.name, project?.directory),
