@@ -1,7 +1,12 @@
 /** A failure that the user can act on. The CLI prints it without a stack; any other error is a bug. */
 export class UserError extends Error {
-  constructor(cause: string, remedy: string) {
-    super(`${cause} ${remedy}`);
+  /** `options.cause` keeps the error that led to this one. */
+  constructor(
+    readonly problem: string,
+    readonly remedy: string,
+    options?: ErrorOptions,
+  ) {
+    super(`${problem} ${remedy}`, options);
   }
 }
 
