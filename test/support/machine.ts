@@ -88,6 +88,7 @@ export class Machine {
     HOME: this.folder,
     THUNDERBOLT_HOME: this.home,
     THUNDERBOLT_IROH_RELAY_URL: 'off',
+    THUNDERBOLT_CLOUD_URL: 'http://127.0.0.1:9/v1',
   };
 
   start(args: string[], options: RunOptions = {}) {
