@@ -1,4 +1,5 @@
 import { Argument, type Command, Option } from 'commander';
+import { addLog } from './log.ts';
 import { jsonOption, relayOption, withExamples } from './shared.ts';
 import { bridgeName, repeated } from './values.ts';
 
@@ -50,12 +51,7 @@ export function addDaemon(program: Command, tail: readonly string[]): void {
     .addOption(jsonOption())
     .action(async (name: string | undefined, options) => (await import('../commands/stop.ts')).stop(name, options));
 
-  withExamples(program.command('log'), 'thunderbolt log --follow')
-    .description('show who connected, was refused or was revoked, and which tools were called')
-    .option('-f, --follow', 'keep printing as entries come')
-    .addOption(jsonOption())
-    .action(async (options) => (await import('../commands/log.ts')).log(options));
-
+  addLog(program);
   addService(program, tail);
 
   withExamples(program.command('doctor'), 'thunderbolt doctor', 'thunderbolt doctor <ticket>')
