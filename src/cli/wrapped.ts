@@ -1,10 +1,10 @@
 import { UserError } from '../base/errors.ts';
 import type { ChildOptions } from '../child/child.ts';
 import { type Command, findProgram, inheritedEnvironment } from '../child/command.ts';
+import { selfCommand } from '../child/self.ts';
 import type { Protocol } from '../transports/channel.ts';
 import type { HubFlags } from './hub/selection.ts';
 import type { SandboxFlags } from './sandboxed-command.ts';
-import { selfCommand } from './self.ts';
 
 export type WrapFlags = HubFlags & SandboxFlags;
 

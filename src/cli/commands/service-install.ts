@@ -5,6 +5,7 @@ import { PROVIDERS } from '../../acp-serve/models/providers.ts';
 import { OAUTH_VARIABLE } from '../../acp-serve/models/settings.ts';
 import { UserError } from '../../base/errors.ts';
 import { variablesMatching } from '../../child/command.ts';
+import { lastingSelfCommand } from '../../child/self.ts';
 import { runningBridges } from '../../daemon/control.ts';
 import {
   SERVICE_VARIABLE,
@@ -17,7 +18,6 @@ import { stateFolder } from '../../state/paths.ts';
 import type { Protocol } from '../../transports/channel.ts';
 import { loadToken, webSocketUrl } from '../../transports/websocket/token.ts';
 import { requireFittingFlags } from '../doors/door.ts';
-import { selfCommand } from '../self.ts';
 import { print } from '../terminal.ts';
 import { readVariables } from '../variables.ts';
 import { wrap } from '../wrapped.ts';
@@ -85,7 +85,7 @@ export async function serviceInstall(program: Command, words: readonly string[],
   const content = manager.render({
     name,
     command: [
-      ...selfCommand(),
+      ...lastingSelfCommand(),
       protocol,
       ...(tokenFile && !flags.tokenFile ? ['--token-file', tokenFile] : []),
       ...rest,
