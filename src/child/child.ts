@@ -1,11 +1,16 @@
+import type { ChildProcess } from 'node:child_process';
 import { Readable, Writable } from 'node:stream';
 import spawn from 'cross-spawn';
-import { errorCode } from '../base/errors.ts';
+import { errorCode, errorMessage } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
 import { within } from '../base/wait.ts';
 import type { Command } from './command.ts';
 import { ProcessTree } from './process-tree.ts';
+import { pathIn, withoutCurrentDirectorySearch } from './search-path.ts';
 import { TREE_VARIABLE } from './watchdog.ts';
+import { killWindowsTree, resolveForWindows } from './windows.ts';
+
+const isWindows = process.platform === 'win32';
 
 export interface Exit {
   code: number | undefined;
@@ -14,13 +19,14 @@ export interface Exit {
 }
 
 export interface ChildOptions {
+  /** Its program is an absolute path, from `findProgram`. */
   command: Command;
-  /** The whole environment. */
+  /** The whole environment: the child does not inherit ours. */
   environment: NodeJS.ProcessEnv;
   directory?: string | undefined;
   /** What the child can read from its file descriptor 3. */
   descriptor3?: Uint8Array;
-  /** For the user's own interactive program: it stays in our process group, and `stop` ends it alone. */
+  /** For the user's own interactive program: it stays in our process group, and `stop` kills it at once. */
   sharesTerminal?: boolean;
   /** Gets stderr line by line. Without it, the child shares ours. */
   onErrorLine?: (line: string, pid: number | undefined) => void;
@@ -35,6 +41,7 @@ export interface Child {
   stop(): Promise<void>;
 }
 
+/** Reports each line that is not blank, cut to the limit so that an endless line cannot fill memory. */
 function forEachLine(stream: Readable, onLine: (line: string) => void): void {
   let unfinished = '';
   const report = (line: string): void => void (line.trim() && onLine(line.slice(0, limits.child.errorLine).trimEnd()));
@@ -46,37 +53,52 @@ function forEachLine(stream: Readable, onLine: (line: string) => void): void {
   stream.on('end', () => report(unfinished));
 }
 
-function stillborn(failure: Promise<unknown>): Child {
-  const exited = failure.then((error) => ({
+/** Stands in for a command that could not be started, so that callers handle that like any other exit. */
+function failedChild(startError: Promise<unknown>): Child {
+  const exited = startError.then((error) => ({
     code: undefined,
-    description: `could not be started (${errorCode(error)})`,
+    description: `could not be started (${errorCode(error) ?? errorMessage(error)})`,
   }));
   return { pid: undefined, stdin: new Writable().destroy(), stdout: Readable.from([]), exited, stop: async () => {} };
 }
 
-/** On cross-spawn, which is what execa starts processes with. execa itself would add 6 MB to every running bridge. */
-export function startChild(options: ChildOptions): Child {
+/** Uses cross-spawn, which can start Windows' batch files. execa wraps the same, and would add 6 MB to every bridge. */
+function spawnProcess(options: ChildOptions, treeId: string): ChildProcess {
   const { command, environment, directory, onErrorLine, sharesTerminal, descriptor3 } = options;
-  const mark = `${process.pid}-${Math.random().toString(36).slice(2)}`;
-  let child: ReturnType<typeof spawn>;
+  const [program, ...args] = isWindows ? resolveForWindows(command, pathIn(environment)) : command;
+  return spawn(program, args, {
+    cwd: directory,
+    env: { ...withoutCurrentDirectorySearch(environment), [TREE_VARIABLE]: treeId },
+    stdio: ['pipe', 'pipe', onErrorLine ? 'pipe' : 'inherit', descriptor3 ? 'pipe' : 'ignore'],
+    // A detached child leads a process group, which can be signalled as a whole and which our Ctrl-C does not reach.
+    detached: !sharesTerminal && !isWindows,
+    windowsHide: true,
+  });
+}
+
+/** Ends a command that shares our process group, which must not be signalled as a whole. */
+async function killAlone(child: ChildProcess, exited: Promise<Exit>): Promise<void> {
+  child.kill();
+  if (!(await within(limits.child.afterSigterm, exited))) child.kill('SIGKILL');
+}
+
+/** Never throws: a failure to start arrives through `exited`. */
+export function startChild(options: ChildOptions): Child {
+  const { onErrorLine, sharesTerminal, descriptor3 } = options;
+  const treeId = `${process.pid}-${Math.random().toString(36).slice(2)}`;
+  let child: ChildProcess;
   try {
-    child = spawn(command[0], command.slice(1), {
-      cwd: directory,
-      env: { ...environment, [TREE_VARIABLE]: mark },
-      stdio: ['pipe', 'pipe', onErrorLine ? 'pipe' : 'inherit', descriptor3 ? 'pipe' : 'ignore'],
-      // Its own process group, which can be signalled as a whole and which Ctrl-C in our terminal does not reach.
-      detached: !sharesTerminal && process.platform !== 'win32',
-      windowsHide: true,
-    });
+    child = spawnProcess(options, treeId);
   } catch (error) {
-    return stillborn(Promise.resolve(error));
+    return failedChild(Promise.resolve(error));
   }
-  const failure = new Promise((resolve) => child.on('error', resolve));
+  const startError = new Promise((resolve) => child.on('error', resolve));
   const { pid, stdin, stdout, stderr } = child;
-  if (pid === undefined || !stdin || !stdout) return stillborn(failure);
+  if (pid === undefined || !stdin || !stdout) return failedChild(startError);
+  // A write fails when the child has closed the pipe, most often by exiting, and `exited` reports that.
   stdin.on('error', () => {});
   if (descriptor3) (child.stdio[3] as Writable).on('error', () => {}).end(descriptor3);
-  // Node discards a dead child's output unless someone listens for it, and a spare has no reader yet.
+  // Node discards an exited child's output unless someone listens for it, and a spare has no reader yet.
   stdout.on('readable', () => {});
   if (onErrorLine && stderr) forEachLine(stderr, (line) => onErrorLine(line, pid));
 
@@ -86,19 +108,23 @@ export function startChild(options: ChildOptions): Child {
     });
   });
   if (sharesTerminal) {
-    const stop = async (): Promise<void> => {
-      child.kill();
-      if (!(await within(limits.child.afterSigterm, exited))) child.kill('SIGKILL');
-    };
-    return { pid, stdin, stdout, exited, stop };
+    // On Windows the child is often only the cmd.exe that runs a launcher, and the program is its descendant.
+    const kill = isWindows ? killWindowsTree : killAlone;
+    return { pid, stdin, stdout, exited, stop: () => kill(child, exited) };
   }
-  const tree = new ProcessTree(pid, mark, exited);
+  const tree = isWindows ? undefined : new ProcessTree(pid, treeId, exited);
+  const endTree = async (): Promise<void> => {
+    if (tree) return tree.end(() => stdin.end());
+    stdin.end();
+    await within(limits.child.afterEndOfInput, exited);
+    await killWindowsTree(child, exited);
+  };
   let stopped: Promise<void> | undefined;
   const stop = (): Promise<void> => {
-    stopped ??= tree.end(() => stdin.end());
+    stopped ??= endTree();
     return stopped;
   };
-  // What a dead command leaves behind would otherwise hold its output open.
+  // Descendants that outlive the command would hold its output open, so they are ended when it exits.
   void exited.then(() => setImmediate(stop));
   return { pid, stdin, stdout, exited, stop };
 }

@@ -1,12 +1,14 @@
 import { existsSync } from 'node:fs';
-import which from 'which';
+import { basename, resolve } from 'node:path';
 import { UserError } from '../base/errors.ts';
+import { programAt, programOnPath } from './search-path.ts';
 
 export type Command = readonly [program: string, ...args: string[]];
 
 /** Thunderbolt's own secrets, which no wrapped command has any use for. */
 const OWN_SECRETS = ['THUNDERBOLT_TOKEN', 'THUNDERBOLT_SECRET_KEY'];
 
+/** Our environment, for a command that the user runs as themselves. */
 export function inheritedEnvironment(): NodeJS.ProcessEnv {
   return Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_SECRETS.includes(name.toUpperCase())));
 }
@@ -19,12 +21,20 @@ export function variablesMatching(...patterns: RegExp[]): Record<string, string>
   );
 }
 
-/** The program's full path. Throws if there is nothing to run. */
+/** Whether a program is named by its place, as in `./server`, and not by a name to look up. */
+export const isPath = (program: string): boolean => basename(program) !== program;
+
+/**
+ * The absolute path to start the program by. A name is looked up on the PATH alone; only a typed path is taken from the
+ * current directory. Throws if there is nothing to run.
+ */
 export function findProgram(program: string, path = process.env.PATH): string {
-  const found = which.sync(program, { nothrow: true, path });
+  const found = isPath(program) ? programAt(resolve(program)) : programOnPath(program, path);
   if (found) return found;
-  if (/[\\/]/.test(program) && existsSync(program)) {
-    throw new UserError(`"${program}" is not an executable file.`, 'Run `chmod +x` on it, or name its interpreter.');
+  if (isPath(program) && existsSync(program)) {
+    const remedy =
+      process.platform === 'win32' ? 'Name its interpreter.' : 'Run `chmod +x` on it, or name its interpreter.';
+    throw new UserError(`"${program}" is not an executable file.`, remedy);
   }
   const [, variable] = /^(\w+)=/.exec(program) ?? [];
   if (variable) {

@@ -1,84 +1,89 @@
-import { spawnSync } from 'node:child_process';
 import { limits } from '../base/limits.ts';
 import { delay, within } from '../base/wait.ts';
-import { listProcesses, type ProcessEntry } from './process-table.ts';
+import { listProcesses, type ProcessEntry, trySignal } from './process-table.ts';
 import { guardGroup, TREE_VARIABLE } from './watchdog.ts';
 
-/** A command, started as the leader of its own process group, with all that descends from it. */
+/** A command on Linux or macOS, started as the leader of its own process group, with all that descends from it. */
 export class ProcessTree {
   private groups: Set<number>;
-  private leaderIsAlive = true;
-  private readonly release: () => void;
+  /** The processes that the last scan found, or `undefined` if it failed. */
+  private members: ProcessEntry[] | undefined;
+  private leaderIsRunning = true;
+  private readonly stopGuarding: () => void;
 
+  /** `treeId` is the value of TREE_VARIABLE that the leader was started with. */
   constructor(
     private readonly leader: number,
-    private readonly mark: string,
+    private readonly treeId: string,
     private readonly leaderExited: Promise<unknown>,
   ) {
     this.groups = new Set([leader]);
-    this.release = guardGroup(leader);
+    this.stopGuarding = guardGroup(leader);
     void leaderExited.then(() => {
-      this.leaderIsAlive = false;
+      this.leaderIsRunning = false;
     });
   }
 
-  /** Asks by `endInput`, then by SIGTERM, then insists. */
+  /** Ends the leader's input, then sends SIGTERM to what is left of the tree, then SIGKILL. */
   async end(endInput: () => void): Promise<void> {
-    if (process.platform === 'win32') return this.endOnWindows(endInput);
-    const hadExited = !this.leaderIsAlive;
-    // Look before anything exits, while the links from parent to child still hold.
-    this.survey();
+    const timeAfterSigterm = this.leaderIsRunning ? limits.child.afterSigterm : limits.child.leftovers;
+    // A process gets a new parent when its own exits, so the tree is traced before the leader is asked to exit.
+    if (this.leaderIsRunning) this.scan();
     endInput();
     await within(limits.child.afterEndOfInput, this.leaderExited);
-    await this.signal('SIGTERM', hadExited ? limits.child.leftovers : limits.child.afterSigterm);
-    await this.signal('SIGKILL', limits.child.afterSigkill);
-    this.release();
+    await this.signalAndWait('SIGTERM', timeAfterSigterm);
+    if (this.groups.size > 0) await this.signalAndWait('SIGKILL', limits.child.afterSigkill);
+    this.stopGuarding();
   }
 
-  private async signal(signal: NodeJS.Signals, patience: number): Promise<void> {
-    if (this.groups.size === 0) return;
-    const deadline = performance.now() + patience;
+  /** Signals each group of the tree once, and returns when the tree is empty or the time is up. */
+  private async signalAndWait(signal: NodeJS.Signals, milliseconds: number): Promise<void> {
+    const deadline = performance.now() + milliseconds;
+    const hasTime = (): boolean => performance.now() < deadline;
     const signalled = new Set<number>();
-    while (this.survey() && performance.now() < deadline) {
+    do {
+      this.scan();
       for (const group of this.groups) {
-        if (!signalled.has(group)) signalGroup(group, signal);
+        if (!signalled.has(group)) trySignal(-group, signal);
         signalled.add(group);
       }
-      await delay(limits.child.poll);
-    }
+      if (!this.leaderIsRunning && this.members?.length === 0) return;
+      // A scan reads about every process on the machine. So the wait watches only the known members, and the next
+      // scan, for any that they started meanwhile, comes when they are gone.
+      do await delay(limits.child.poll);
+      while (this.mayBeRunning() && hasTime());
+    } while (hasTime());
   }
 
-  /** Updates the set of groups that belong to the tree, and tells whether any is left. */
-  private survey(): boolean {
-    let processes: ProcessEntry[];
+  private mayBeRunning(): boolean {
+    if (this.leaderIsRunning || !this.members) return true;
+    return this.members.some((member) => member.isRunning());
+  }
+
+  /** Updates the members and their groups. */
+  private scan(): void {
     try {
-      processes = listProcesses();
+      this.members = this.membersAmong(listProcesses());
     } catch {
-      // Out of descriptors, most likely. The groups that we know of can still be signalled.
-      return true;
+      // Out of descriptors, most likely. The groups that are already known can still be signalled.
+      this.members = undefined;
+      return;
     }
-    const mark = `${TREE_VARIABLE}=${this.mark}\0`;
-    const members = new Set(processes.filter((entry) => this.groups.has(entry.group) || entry.hasInEnvironment(mark)));
-    // Iterating a set also visits what is added on the way.
+    // The leader's group is kept whatever the table shows, until the kernel says that it is gone and its id is free.
+    const leadersGroupExists = this.groups.has(this.leader) && trySignal(-this.leader, 0);
+    this.groups = new Set(this.members.map(({ group }) => group));
+    if (leadersGroupExists) this.groups.add(this.leader);
+  }
+
+  private membersAmong(processes: readonly ProcessEntry[]): ProcessEntry[] {
+    const variable = `${TREE_VARIABLE}=${this.treeId}\0`;
+    const members = new Set(
+      processes.filter((entry) => this.groups.has(entry.group) || entry.hasInEnvironment(variable)),
+    );
+    // The loop also visits the members that it adds, and so reaches descendants at any depth.
     for (const { pid, group } of members) {
       for (const entry of processes) if (entry.parent === pid || entry.group === group) members.add(entry);
     }
-    this.groups = new Set([...members].map(({ group }) => group));
-    return this.groups.size > 0;
-  }
-
-  private async endOnWindows(endInput: () => void): Promise<void> {
-    endInput();
-    await within(limits.child.afterEndOfInput, this.leaderExited);
-
-    if (this.leaderIsAlive) spawnSync('taskkill', ['/pid', String(this.leader), '/t', '/f']);
-  }
-}
-
-function signalGroup(group: number, signal: NodeJS.Signals): void {
-  try {
-    process.kill(-group, signal);
-  } catch {
-    // It ended a moment ago, or runs as another user and is beyond our reach.
+    return [...members];
   }
 }

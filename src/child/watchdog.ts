@@ -2,8 +2,9 @@ import { spawn } from 'node:child_process';
 import type { Socket } from 'node:net';
 
 // Our commands have process groups of their own, so a crash or SIGKILL of this process would leave them running.
-// A small shell holds the other end of a pipe, remembers the last list of groups that came through it, and ends those
-// when the pipe closes. It detaches itself, to be out of the way of whatever ends us.
+// The watchdog is a shell that reads lists of groups from a pipe, which closes when this process ends. It then ends the
+// groups of the last list and, on Linux, every process whose TREE_VARIABLE starts with our pid. It runs in the
+// background of a session of its own, so that whatever kills our group or our children does not kill it.
 const SCRIPT = `(
   while read -r line; do groups=$line; done <&3
   [ -n "$groups" ] || exit
@@ -11,7 +12,7 @@ const SCRIPT = `(
   kill -s TERM -- $groups $marked; sleep 1; kill -s KILL -- $groups $marked
 ) &`;
 
-/** Descendants inherit this variable, which finds even those that have left the group and lost their parent. */
+/** A command's descendants inherit this variable, so it identifies those that left its group and lost their parent. */
 export const TREE_VARIABLE = 'THUNDERBOLT_PROCESS_TREE';
 
 const guarded = new Set<number>();
@@ -27,18 +28,17 @@ function startWatchdog(): Socket | undefined {
   return (shell.stdio?.[3] as Socket | undefined)?.on('error', () => {}).unref();
 }
 
-function report(): void {
+function sendGuardedGroups(): void {
   pipe ??= startWatchdog();
   pipe?.write(`${[...guarded].map((group) => `-${group}`).join(' ')}\n`);
 }
 
-/** Has the group ended if this process dies first. Returns a function that calls that off. */
+/** Tells the watchdog to end the group if this process dies. Returns a function that withdraws the request. */
 export function guardGroup(group: number): () => void {
-  if (process.platform === 'win32') return () => {};
   guarded.add(group);
-  report();
+  sendGuardedGroups();
   return () => {
     guarded.delete(group);
-    report();
+    sendGuardedGroups();
   };
 }

@@ -1,16 +1,17 @@
 import { UserError } from '../../base/errors.ts';
-import { absolutePath, expandTilde } from '../../base/paths.ts';
+import { absolutePath } from '../../base/paths.ts';
 import { within } from '../../base/wait.ts';
 import { type ChildOptions, startChild } from '../../child/child.ts';
-import { type Command, findProgram, variablesMatching } from '../../child/command.ts';
+import { findProgram, variablesMatching } from '../../child/command.ts';
 import { ambientVariables, sandboxed } from '../../child/sandbox/sandbox.ts';
+import { pathIn } from '../../child/search-path.ts';
 import { limits } from '../limits.ts';
 import type { Server } from '../registry/available.ts';
 import { readProject } from '../registry/project.ts';
 import { sandboxHome } from '../registry/registry.ts';
 import { StreamTransport } from '../stream-transport.ts';
 import type { Link } from './link.ts';
-import { isSandboxed, requireSandboxFor } from './runnable.ts';
+import { isSandboxed, programOf, requireSandboxFor } from './runnable.ts';
 
 /** What programs expect to find, on any system, when there is no sandbox to provide it. */
 const BASICS =
@@ -18,17 +19,17 @@ const BASICS =
 
 function launchOptions(server: Server): ChildOptions {
   const { entry, project } = server;
-  const command: Command = [expandTilde(entry.command ?? ''), ...(entry.args ?? [])];
-  const { allowPaths = [], readPaths = [] } = entry;
+  const program = programOf(server);
+  const { args = [], allowPaths = [], readPaths = [] } = entry;
   const directory = entry.directory && absolutePath(entry.directory);
   // A proxy's password is the user's secret, and a project was not shown it.
   const ambient = Object.entries(ambientVariables()).filter(([, value]) => !(project && value.includes('@')));
   const variables = { ...Object.fromEntries(ambient), ...entry.env };
   if (!isSandboxed(server)) {
-    findProgram(command[0], entry.env?.PATH);
-    return { command, directory, environment: { ...variablesMatching(BASICS), ...variables } };
+    const environment = { ...variablesMatching(BASICS), ...variables };
+    return { command: [findProgram(program, pathIn(environment)), ...args], directory, environment };
   }
-  return sandboxed(requireSandboxFor(server), command, variables, {
+  return sandboxed(requireSandboxFor(server), [program, ...args], variables, {
     home: sandboxHome(entry.name, project?.directory),
     writable: allowPaths.map(absolutePath),
     readable: [...readPaths.map(absolutePath), ...(project ? [project.directory] : [])],
