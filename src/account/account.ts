@@ -2,11 +2,13 @@ import { errorMessage } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
 import { delay } from '../base/wait.ts';
 import type { NodeId } from '../tickets/node-id.ts';
-import { CredentialRejected, type DeviceList, fetchDeviceList, registerBridge } from './backend.ts';
+import { CredentialRejected, type DeviceList, fetchDeviceList, registerBridge, VersionRefused } from './backend.ts';
 import { type Credential, readCredential } from './credential.ts';
+import { BY_HAND_ONLY, DURING_AN_OUTAGE, describeAccountTrust, WHEN_THE_APP_ENROLS } from './explain.ts';
 
 export interface AccountState {
-  state: 'signed-out' | 'connecting' | 'active' | 'unreachable' | 'rejected' | 'revoked' | 'full';
+  state: 'signed-out' | 'connecting' | 'active' | 'unreachable' | 'rejected' | 'outdated' | 'revoked' | 'full';
+  /** For the user: who can connect in this state, and what to do about it. */
   detail: string;
 }
 
@@ -19,17 +21,23 @@ export interface AccountOptions {
   onState(state: AccountState): void;
 }
 
-const STANDING = {
+const DETAILS = {
   'signed-out': 'Not signed in: only devices allowed by hand can connect.',
   connecting: "Signed in; asking for the account's devices.",
-  active: "Signed in: the account's devices can connect.",
-  revoked: 'This bridge was revoked in the app. To pair it again, remove it in Settings → Devices, then restart it.',
-  full: 'The account already has its 10 devices, so this bridge could not join. Remove one in Settings → Devices.',
+  revoked: `This bridge was revoked in the app. To pair it again, remove it in Settings → Devices, then restart it. ${BY_HAND_ONLY}`,
+  full: `The account already has its 10 devices, so this bridge could not join. Remove one in Settings → Devices. ${BY_HAND_ONLY}`,
 } as const;
 
-const standing = (state: keyof typeof STANDING): AccountState => ({ state, detail: STANDING[state] });
+const stateOf = (state: keyof typeof DETAILS): AccountState => ({ state, detail: DETAILS[state] });
 
-/** A moment on two clocks, since one can be set back and the other stops while a laptop sleeps. */
+function stateAfterFailure(error: unknown): AccountState {
+  const problem = errorMessage(error);
+  if (error instanceof CredentialRejected) return { state: 'rejected', detail: `${problem} ${BY_HAND_ONLY}` };
+  if (error instanceof VersionRefused) return { state: 'outdated', detail: `${problem} ${BY_HAND_ONLY}` };
+  return { state: 'unreachable', detail: `${problem} ${DURING_AN_OUTAGE}` };
+}
+
+/** Measures on two clocks, since the wall clock can be set back and the steady one stops while a laptop sleeps. */
 function stopwatch(): () => number {
   const [wall, steady] = [Date.now(), performance.now()];
   return () => Math.max(Date.now() - wall, performance.now() - steady);
@@ -41,13 +49,15 @@ interface Membership {
   registration?: 'registered' | 'revoked' | 'full';
   trusted?: { nodeIds: ReadonlySet<NodeId>; age(): number } | undefined;
   sinceAsked(): number;
+  /** The request that is under way, or the last one. */
   current: Promise<void>;
+  /** The request that waits its turn, shared by all who need a newer list than `current`. */
   next?: Promise<void> | undefined;
 }
 
 /** A bridge's live view of its account: whether it belongs, and which devices do. */
 export class Account {
-  status: AccountState = standing('signed-out');
+  status: AccountState = stateOf('signed-out');
   private membership: Membership | undefined;
 
   constructor(private readonly options: AccountOptions) {}
@@ -55,6 +65,22 @@ export class Account {
   trusts(nodeId: NodeId): boolean {
     const trusted = this.membership?.trusted;
     return trusted?.nodeIds.has(nodeId) === true && trusted.age() < limits.account.outage;
+  }
+
+  /** For the log of a refusal: why the account did not admit an unknown device. Undefined when signed out. */
+  whyNotListed(): string | undefined {
+    switch (this.status.state) {
+      case 'signed-out':
+        return undefined;
+      case 'connecting':
+        return "The account's list of devices has not come yet.";
+      case 'unreachable':
+        return "The account's backend does not answer, so it could not be asked about this device.";
+      case 'active':
+        return `Your account does not list this device. ${WHEN_THE_APP_ENROLS}`;
+      default:
+        return `Your account admits no device here. ${this.status.detail.replace(` ${BY_HAND_ONLY}`, '')}`;
+    }
   }
 
   /**
@@ -81,9 +107,9 @@ export class Account {
     let credential: Credential | undefined;
     try {
       credential = readCredential();
-      if (!credential) this.enter(standing('signed-out'));
+      if (!credential) this.enter(stateOf('signed-out'));
     } catch (error) {
-      this.enter({ state: 'rejected', detail: errorMessage(error) });
+      this.enter({ state: 'rejected', detail: `${errorMessage(error)} ${BY_HAND_ONLY}` });
     }
     if (JSON.stringify(credential) === JSON.stringify(this.membership?.credential)) return this.membership;
     this.membership = credential && {
@@ -91,24 +117,20 @@ export class Account {
       sinceAsked: () => Number.POSITIVE_INFINITY,
       current: Promise.resolve(),
     };
-    if (credential) this.enter(standing('connecting'));
+    if (credential) this.enter(stateOf('connecting'));
     return this.membership;
   }
 
   private async update(membership: Membership): Promise<void> {
     const isCurrent = (): boolean => membership === this.membership;
     if (!isCurrent()) return;
-    try {
-      const state = await this.synchronise(membership);
-      if (isCurrent()) this.enter(standing(state));
-    } catch (error) {
-      const isRejected = error instanceof CredentialRejected;
-      if (isRejected) membership.trusted = undefined;
-      if (isCurrent()) this.enter({ state: isRejected ? 'rejected' : 'unreachable', detail: errorMessage(error) });
-    }
+    const status = await this.synchronise(membership).catch(stateAfterFailure);
+    // The last list outlives an outage, but not a backend's refusal to serve this bridge.
+    if (status.state === 'rejected' || status.state === 'outdated') membership.trusted = undefined;
+    if (isCurrent()) this.enter(status);
   }
 
-  private async synchronise(membership: Membership): Promise<'active' | 'revoked' | 'full'> {
+  private async synchronise(membership: Membership): Promise<AccountState> {
     const { nodeId, deviceName, onList } = this.options;
     const fetchList = async (): Promise<DeviceList> => {
       const list = await fetchDeviceList(membership.credential);
@@ -123,7 +145,8 @@ export class Account {
     }
     const belongs = membership.registration === 'registered' && list.nodeIds.has(nodeId);
     membership.trusted = belongs ? { nodeIds: list.nodeIds, age: membership.sinceAsked } : undefined;
-    return belongs ? 'active' : membership.registration === 'full' ? 'full' : 'revoked';
+    if (belongs) return { state: 'active', detail: describeAccountTrust(list) };
+    return stateOf(membership.registration === 'full' ? 'full' : 'revoked');
   }
 
   private enter(status: AccountState): void {

@@ -10,6 +10,8 @@ export interface Credential {
   backend: string;
 }
 
+export const HOSTED_BACKEND = 'https://api.thunderbolt.io/v1';
+
 const authPath = (): string => statePath('auth.json');
 
 /** The backend's base, ending in `/v1`. Throws if a token could be overheard on the way there. */
@@ -20,18 +22,20 @@ export function parseBackend(text: string): string {
   }
   throw new UserError(
     `The backend "${text}" is neither https nor on this machine.`,
-    'Set THUNDERBOLT_CLOUD_URL to an https URL.',
+    'Give an https URL, in `login --url` or THUNDERBOLT_CLOUD_URL.',
   );
 }
 
-export function configuredBackend(): string {
-  return parseBackend(process.env.THUNDERBOLT_CLOUD_URL?.trim() || 'http://localhost:8000/v1');
+function backendFromEnvironment(): string | undefined {
+  const url = process.env.THUNDERBOLT_CLOUD_URL?.trim();
+  return url ? parseBackend(url) : undefined;
 }
 
 /** A header with other characters would be refused by fetch, in an error that quotes it. */
 const isToken = (token: unknown): token is string => typeof token === 'string' && /^[!-~]+$/.test(token);
 
-function readSignIn(): Credential | undefined {
+/** The stored sign-in, with the backend that issued it, whatever the environment names. */
+export function readSignIn(): Credential | undefined {
   const text = readText(authPath());
   if (text === undefined) return undefined;
   let stored: { token?: unknown; cloudUrl?: unknown } | undefined;
@@ -41,25 +45,37 @@ function readSignIn(): Credential | undefined {
     // The parser's message quotes the file, token and all.
   }
   if (!isToken(stored?.token) || typeof stored.cloudUrl !== 'string') {
-    throw new UserError(`${authPath()} is damaged.`, 'Run `thunderbolt login` again.');
+    throw new UserError(`${authPath()} is damaged.`, 'Run `thunderbolt logout`, then sign in again.');
   }
   return { kind: 'sign-in', token: stored.token, backend: parseBackend(stored.cloudUrl) };
 }
 
+/** THUNDERBOLT_TOKEN, or else the stored sign-in. */
 export function readCredential(): Credential | undefined {
   const token = process.env.THUNDERBOLT_TOKEN?.trim();
   if (!token) return readSignIn();
   if (!isToken(token)) throw new UserError('THUNDERBOLT_TOKEN has spaces or unusual characters.', 'Copy it again.');
-  return { kind: 'personal', token, backend: configuredBackend() };
+  const backend = backendFromEnvironment();
+  // A token does not say who issued it, and a guess could hand a self-hosted backend's token to someone else.
+  if (!backend) {
+    throw new UserError(
+      'THUNDERBOLT_TOKEN is not used, because nothing names its backend.',
+      `Set THUNDERBOLT_CLOUD_URL to the backend that issued it; the hosted one is ${HOSTED_BACKEND}.`,
+    );
+  }
+  return { kind: 'personal', token, backend };
+}
+
+/** Where `login` signs in. Someone who signs in again stays with their backend unless they name another. */
+export function backendForLogin(url: string | undefined): string {
+  if (url !== undefined) return parseBackend(url);
+  return backendFromEnvironment() ?? readSignIn()?.backend ?? HOSTED_BACKEND;
 }
 
 export function saveSignIn(token: string, backend: string): Promise<void> {
   return writePrivate(authPath(), `${JSON.stringify({ token, cloudUrl: backend }, null, 2)}\n`);
 }
 
-/** Whether there was one. */
-export function deleteSignIn(): boolean {
-  const existed = readText(authPath()) !== undefined;
+export function deleteSignIn(): void {
   removeTree(authPath());
-  return existed;
 }

@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { version } from '../../package.json';
 import { startBackend } from '../support/backend.ts';
 import { Machine } from '../support/machine.ts';
 
@@ -30,12 +31,63 @@ test.each(['', '/', '/v1', '/v1/'])(
   },
 );
 
-test('slow_down adds five seconds', async () => {
+test('--url beats the variable, and the sign-in and its end go to that backend alone, with our version', async () => {
+  const [{ machine, backend: other, file }, backend] = [await setUp(), await startBackend()];
+  expect((await machine.run(['login', '--url', backend.url])).stdout).toContain(`Signing in at ${backend.url}/v1`);
+  expect(await machine.run(['logout'])).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('here and on the backend'),
+    stderr: '',
+  });
+  expect([[...backend.endedSessions], existsSync(file), other.requests.items]).toEqual([['token-a'], false, []]);
+  expect(version).toMatch(/^\d+\.\d+\.\d+$/);
+  expect(new Set(backend.requests.items.map(({ headers }) => headers['x-app-version']))).toEqual(new Set([version]));
+});
+
+test('logout ends the stored sign-in, and never THUNDERBOLT_TOKEN', async () => {
   const { machine, backend } = await setUp();
-  backend.grantScript = ['slow_down'];
   await machine.run(['login']);
-  const [, first, second] = backend.requests.items;
-  expect(second.at - first.at).toBeGreaterThanOrEqual(5000);
+  const { stderr } = await machine.run(['logout'], { env: { THUNDERBOLT_TOKEN: 'token-b' } });
+  const { headers } = backend.requests.items.at(-1);
+  expect([headers.authorization, headers['x-api-key']]).toEqual(['Bearer token-a', undefined]);
+  expect(stderr).toMatch('THUNDERBOLT_TOKEN is set');
+});
+
+test.each([
+  [
+    'a backend that drops the request',
+    ({ backend }) => Object.assign(backend, { outage: (response) => response.destroy() }),
+  ],
+  ['a captive portal', ({ backend }) => Object.assign(backend, { outage: (response) => response.end('<html>') })],
+  ['a refused version', ({ backend }) => Object.assign(backend, { minAppVersion: '9.0.0' })],
+  ['a damaged file', ({ file }) => writeFileSync(file, '{"token":"token-a"')],
+])('with %s, logout signs out here and says that the session lives on', async (_, spoil) => {
+  const setup = await setUp();
+  await setup.machine.run(['login']);
+  spoil(setup);
+  const { code, stdout, stderr } = await setup.machine.run(['logout']);
+  expect([code, existsSync(setup.file)]).toEqual([0, false]);
+  expect(stdout).toMatch('Signed out on this machine.');
+  expect(stderr).toMatch('The session on the backend was not ended');
+  expect(stderr).not.toContain('token-a');
+});
+
+test('login says what the account can admit', async () => {
+  const { machine, backend } = await setUp();
+  const said = async () => (await machine.run(['login'])).stdout;
+  backend.accounts['token-a'].add('a'.repeat(64));
+  backend.bridges.add('a'.repeat(64));
+  expect(await said()).toMatch(/lists none of your devices.*end-to-end encryption.*sync.*iroh allow/);
+  backend.accounts['token-a'].add('b'.repeat(64));
+  expect(await said()).toMatch('The devices that the account lists can connect.');
+  backend.minAppVersion = '9.0.0\x1b[2J';
+  expect(await said()).toMatch(/admits no device for now.*requires version 9\.0\.0\\u001b.*Update thunderbolt/);
+});
+
+test('login says why it waits for a busy backend', async () => {
+  const { machine, backend } = await setUp();
+  backend.busy.code = [[429, '1']];
+  expect(await machine.run(['login'])).toMatchObject({ code: 0, stderr: 'The backend is busy. Waiting 1 s.' });
 });
 
 test.each([

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { fetchDeviceList } from '../../account/backend.ts';
 import { readCredential } from '../../account/credential.ts';
+import { countAppDevices, describeAccountTrust } from '../../account/explain.ts';
 import { listModels } from '../../acp-serve/models/list.ts';
 import { chooseModel, requireComplete } from '../../acp-serve/models/settings.ts';
 import { readLedger } from '../../allowlist/ledger.ts';
@@ -69,13 +70,16 @@ async function checkRelay(relay: Relay): ReturnType<Check> {
 
 const checkAccount: Check = async () => {
   for (const { name, account } of await runningBridges()) {
-    if (account && ['revoked', 'full', 'rejected'].includes(account.state)) {
+    if (account && ['revoked', 'full', 'rejected', 'outdated'].includes(account.state)) {
       throw new UserError(`Bridge "${name}":`, account.detail);
     }
   }
   const credential = readCredential();
-  if (!credential) return { note: "Not signed in. `thunderbolt login` admits your account's devices." };
-  return `Signed in at ${credential.backend}, with ${plural((await fetchDeviceList(credential)).nodeIds.size, 'device')}.`;
+  if (!credential) return { note: 'Not signed in. `thunderbolt login` admits the devices that your account lists.' };
+  const list = await fetchDeviceList(credential);
+  const count = countAppDevices(list);
+  if (count === 0) return { note: `Signed in at ${credential.backend}. ${describeAccountTrust(list)}` };
+  return `Signed in at ${credential.backend}, with ${plural(count, 'device')}.`;
 };
 
 async function checkModel(online = false): ReturnType<Check> {
