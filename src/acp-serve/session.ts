@@ -56,7 +56,6 @@ export class Session implements CommandContext {
   async close(): Promise<void> {
     this.cancel();
     await this.lastPrompt;
-    this.changes.close();
     this.conversation.close();
   }
 

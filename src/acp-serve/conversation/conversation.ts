@@ -49,8 +49,13 @@ export class Conversation {
 
   /** Stores the record first, so that memory is never ahead of the disk. */
   add(record: ConversationRecord): void {
-    this.stored.journal.append(record);
-    this.stored.records.push(record);
+    const { journal, records } = this.stored;
+    if (journal.hasShrunk()) {
+      // A gap would leave the file without its header, or a result without its call.
+      for (const lost of records.slice(journal.read().length)) journal.append(lost);
+    }
+    journal.append(record);
+    records.push(record);
     this.apply(record);
   }
 
@@ -69,7 +74,6 @@ export class Conversation {
   }
 
   close(): void {
-    this.stored.journal.close();
     this.stored.lock.release();
   }
 

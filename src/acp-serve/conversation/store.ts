@@ -7,7 +7,7 @@ import { Journal } from '../../state/journal.ts';
 import { type Lock, waitForLock } from '../../state/lock.ts';
 import { statePath } from '../../state/paths.ts';
 import { limits } from '../limits.ts';
-import { type ConversationRecord, FORMAT_VERSION } from './records.ts';
+import { type ConversationRecord, FORMAT_VERSION, type HeaderRecord } from './records.ts';
 
 export interface StoredConversation {
   id: string;
@@ -42,8 +42,14 @@ export class ConversationStore {
 
   async create(): Promise<StoredConversation> {
     const stored = await this.claim(randomBytes(10).toString('hex'));
-    stored.journal.append({ type: 'header', version: FORMAT_VERSION, workspace: this.workspace });
-    return stored;
+    const header: HeaderRecord = { type: 'header', version: FORMAT_VERSION, workspace: this.workspace };
+    try {
+      stored.journal.append(header);
+      return { ...stored, records: [header] };
+    } catch (error) {
+      stored.lock.release();
+      throw error;
+    }
   }
 
   async open(id: string): Promise<StoredConversation> {
@@ -58,7 +64,6 @@ export class ConversationStore {
       }
       return { ...stored, records };
     } catch (error) {
-      stored.journal.close();
       stored.lock.release();
       throw error;
     }
@@ -92,11 +97,6 @@ export class ConversationStore {
     if (!lock) {
       throw new UserError('That session is open on another connection.', 'Close it there, or start a new one.');
     }
-    try {
-      return { id, stem: join(this.folder, id), journal: new Journal(this.path(id)), records: [], lock };
-    } catch (error) {
-      lock.release();
-      throw error;
-    }
+    return { id, stem: join(this.folder, id), journal: new Journal(this.path(id)), records: [], lock };
   }
 }

@@ -107,10 +107,6 @@ export class Changes {
     return { restored: [...restored].filter((name) => !left.has(name)).sort(), left: [...left].sort() };
   }
 
-  close(): void {
-    this.journal.close();
-  }
-
   private take(step: Step, change: () => void): void {
     const sizeBefore = this.journal.append(step);
     try {
