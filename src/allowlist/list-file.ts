@@ -1,3 +1,4 @@
+import { decodeText } from '../base/utf8.ts';
 import { readBytes, readText, writePrivate } from '../state/files.ts';
 import { statePath } from '../state/paths.ts';
 import type { NodeId } from '../tickets/node-id.ts';
@@ -28,14 +29,15 @@ class ListFile {
     if (kept.length < lines.length) await this.write(kept);
   }
 
-  /** Brings `lookUp` up to date, and gives the file's problems if it has changed. */
+  /** Brings `lookUp` up to date, and gives the file's problems if it has changed. Throws while it is unreadable. */
   reload(): string[] {
     const content = readBytes(this.path) ?? Buffer.alloc(0);
     if (this.content?.equals(content)) return [];
+    // The content is remembered only once it has been decoded, so that every call throws until the file is mended.
+    const lines = parseAllowlist(decodeText(content, this.path));
     this.content = content;
-    const lines = parseAllowlist(new TextDecoder().decode(content));
     this.grants = new Map();
-    // A broken line grants no bridge, rather than leaving its device to the account.
+    // A broken line counts as a grant of no bridge. If it were ignored, account trust could admit its device.
     const broken = lines.flatMap(({ about }) => (about ? { nodeId: about, only: [] } : []));
     for (const grant of [...grantsOf(lines), ...broken]) {
       this.grants.set(grant.nodeId, [...this.lookUp(grant.nodeId), grant]);

@@ -1,7 +1,9 @@
-import Conf from 'conf';
+import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { UserError } from '../base/errors.ts';
-import { makePrivateFolder, stateError } from './files.ts';
-import { stateFolder, statePath } from './paths.ts';
+import { placeAt } from '../base/json-syntax.ts';
+import { readText, writePrivate } from './files.ts';
+import { parseJson } from './json-file.ts';
+import { statePath } from './paths.ts';
 
 export interface Config {
   provider?: string | undefined;
@@ -11,39 +13,36 @@ export interface Config {
 }
 
 const KEYS = ['provider', 'model', 'apiKey', 'baseUrl'] as const;
+const REMEDY = 'Correct it, or delete it and run `thunderbolt config`.';
 
 export const configPath = (): string => statePath('config.json');
 
-function parseConfig(text: string): Config {
-  try {
-    const config = JSON.parse(text.trim() || '{}');
-    if (config.constructor === Object && KEYS.every((key) => typeof (config[key] ?? '') === 'string')) return config;
-  } catch {
-    // The parser's message quotes the file, key and all.
-  }
-  throw new UserError(
-    `${configPath()} is not a JSON object with text for ${KEYS.join(', ')}.`,
-    'Correct it, or delete it and run `thunderbolt config`.',
-  );
+function wrongType(text: string, location: string[], problem: string): UserError {
+  const root = parseTree(text);
+  const offset = (root && findNodeAtLocation(root, location)?.offset) ?? 0;
+  return new UserError(`${configPath()}, ${placeAt(text, offset)}: ${problem}.`, REMEDY);
 }
 
-function withStore<T>(action: 'read' | 'write', use: (store: Conf<Config>) => T): T {
-  makePrivateFolder(stateFolder());
-  try {
-    return use(new Conf<Config>({ cwd: stateFolder(), configFileMode: 0o600, deserialize: parseConfig }));
-  } catch (error) {
-    throw error instanceof UserError ? error : stateError(action, configPath(), error);
+/** All that the file holds, including members that this version does not know. */
+function readStored(): Config {
+  const text = readText(configPath());
+  if (!text?.trim()) return {};
+  const stored = parseJson(text, configPath(), REMEDY);
+  if (typeof stored !== 'object' || stored === null || Array.isArray(stored)) {
+    throw wrongType(text, [], 'this is not a JSON object');
   }
+  const config: Config = stored;
+  for (const key of KEYS) {
+    if (typeof (config[key] ?? '') !== 'string') throw wrongType(text, [key], `"${key}" must be text in double quotes`);
+  }
+  return config;
 }
 
 export function readConfig(): Config {
-  const stored = withStore('read', ({ store }) => store);
+  const stored = readStored();
   return Object.fromEntries(KEYS.map((key) => [key, stored[key]?.trim() || undefined]));
 }
 
-/** Members that this version does not know are kept. */
-export function writeConfig(config: Config): void {
-  withStore('write', (store) => {
-    store.store = { ...store.store, ...config };
-  });
+export function writeConfig(config: Config): Promise<void> {
+  return writePrivate(configPath(), `${JSON.stringify({ ...readStored(), ...config }, null, 2)}\n`);
 }

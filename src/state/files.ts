@@ -1,6 +1,8 @@
 import { chmodSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { errorCode, errorMessage, UserError } from '../base/errors.ts';
+import { decodeText } from '../base/utf8.ts';
+import { keepStatePrivate } from './privacy.ts';
 
 const REMEDIES: Record<string, string> = {
   ENOSPC: 'The disk is full: free some space and try again.',
@@ -13,11 +15,13 @@ export function stateError(action: 'read' | 'write', path: string, error: unknow
   return new UserError(
     `Cannot ${action} ${path} (${code ?? errorMessage(error)}).`,
     REMEDIES[code ?? ''] ?? 'Check its owner, permissions and type, or set THUNDERBOLT_HOME to another folder.',
+    { cause: error },
   );
 }
 
-/** The file's bytes, or `undefined` if there is no such file. */
+/** The file's bytes, or `undefined` if there is no such file. A file in the state folder is made private first. */
 export function readBytes(path: string): Buffer | undefined {
+  keepStatePrivate(path);
   try {
     return readFileSync(path);
   } catch (error) {
@@ -26,10 +30,10 @@ export function readBytes(path: string): Buffer | undefined {
   }
 }
 
-/** The file's text without a byte order mark, or `undefined` if there is no such file. */
+/** As `readBytes`, for a file that must be UTF-8 text. */
 export function readText(path: string): string | undefined {
   const bytes = readBytes(path);
-  return bytes && new TextDecoder().decode(bytes);
+  return bytes && decodeText(bytes, path);
 }
 
 export function makePrivateFolder(path: string): void {
@@ -38,20 +42,21 @@ export function makePrivateFolder(path: string): void {
   } catch (error) {
     throw stateError('write', path, error);
   }
+  keepStatePrivate(path);
 }
 
 /** Some programs, Go among them, leave folders in their caches that even the owner cannot empty. */
-function unlock(path: string): void {
+function makeFoldersWritable(path: string): void {
   if (!lstatSync(path, { throwIfNoEntry: false })?.isDirectory()) return;
   chmodSync(path, 0o700);
   for (const entry of readdirSync(path, { withFileTypes: true })) {
-    if (entry.isDirectory()) unlock(join(path, entry.name));
+    if (entry.isDirectory()) makeFoldersWritable(join(path, entry.name));
   }
 }
 
 export function removeTree(path: string): void {
   try {
-    unlock(path);
+    makeFoldersWritable(path);
     rmSync(path, { recursive: true, force: true });
   } catch (error) {
     throw stateError('write', path, error);

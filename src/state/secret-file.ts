@@ -1,11 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { UserError } from '../base/errors.ts';
 import { readText, writePrivate } from './files.ts';
+import { makePrivate } from './privacy.ts';
 
 function readSecret(path: string, shape: RegExp, remedy: string): string | undefined {
   const secret = readText(path)?.trim();
-  if (secret === undefined || shape.test(secret)) return secret;
-  throw new UserError(`${path} is damaged.`, remedy);
+  if (secret === undefined) return undefined;
+  if (!shape.test(secret)) throw new UserError(`${path} is damaged.`, remedy);
+  // For a --token-file outside the state folder. It comes after the check, so that a mistyped path changes nothing.
+  makePrivate(path);
+  return secret;
 }
 
 export function randomSecret(): string {

@@ -197,7 +197,11 @@ test('an existing config.json opens, and a broken one is kept and not quoted', a
   expect(await machine.json('config')).toMatchObject({ provider: 'xai', model: 'grok', keyFrom: 'config.json' });
   writeFileSync(join(machine.home, 'config.json'), '{"apiKey": old-key}');
   const { code, stderr } = await machine.run(['config', '--provider', 'groq']);
-  expect([code, /config\.json is not/.test(stderr), stderr.includes('old-key')]).toEqual([1, true, false]);
+  expect([code, /config\.json is damaged at line 1/.test(stderr), stderr.includes('old-key')]).toEqual([
+    1,
+    true,
+    false,
+  ]);
   expect(readFileSync(join(machine.home, 'config.json'), 'utf8')).toContain('old-key');
 });
 

@@ -100,3 +100,11 @@ test('a bridge serves on when the disk fills, and says that its audit log is inc
   expect((await (await bridge.dial()).call('echo', [1])).result).toEqual([1]);
   await bridge.process.logged(/audit log is incomplete.*disk is full/);
 });
+
+test('an identity that others can read on a read-only disk is still used', async () => {
+  const machine = new SmallDiskMachine();
+  await machine.mount();
+  const before = await machine.json('iroh', 'id');
+  machine.shell(`chmod 644 ${machine.home}/iroh/identity && mount -o remount,ro ${machine.home}`);
+  expect(await machine.json('iroh', 'id')).toEqual(before);
+});

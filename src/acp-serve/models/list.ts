@@ -1,6 +1,6 @@
 import { UserError } from '../../base/errors.ts';
 import { fetchWithoutRedirects, networkProblem } from '../../base/http.ts';
-import { readText, writePrivate } from '../../state/files.ts';
+import { readBytes, writePrivate } from '../../state/files.ts';
 import { statePath } from '../../state/paths.ts';
 import { limits } from '../limits.ts';
 import { type ModelChoice, OAUTH_VARIABLE } from './settings.ts';
@@ -50,9 +50,9 @@ export async function listModels(choice: ModelChoice): Promise<string[]> {
   return models;
 }
 
-/** The last list, so that opening a session never waits on the network. */
+/** The list as last fetched, so that opening a session never waits on the network. A damaged cache is just a miss. */
 export function rememberedModels(choice: ModelChoice): string[] {
-  const [baseUrl, ...models] = readText(cachePath(choice))?.split('\n') ?? [];
+  const [baseUrl, ...models] = readBytes(cachePath(choice))?.toString().split('\n') ?? [];
   return baseUrl === choice.baseUrl ? models : [];
 }
 

@@ -4,6 +4,7 @@ import { errorCode, UserError } from '../../base/errors.ts';
 import { isSecretName } from '../../base/secrets.ts';
 import { plural, printable } from '../../base/text.ts';
 import { formatSize } from '../../base/units.ts';
+import { decodeText } from '../../base/utf8.ts';
 import { limits } from '../../hub/limits.ts';
 import { type Candidate, readEditorConfig } from '../../hub/registry/editor-config.ts';
 import { type Entry, isNamed } from '../../hub/registry/entry.ts';
@@ -25,14 +26,13 @@ async function readSource(file: string): Promise<string> {
     throw new UserError(
       `Cannot read ${file} (${errorCode(error)}).`,
       'Give the path of a config file, or - for stdin.',
+      { cause: error },
     );
   }
-  const bytes = Buffer.concat(chunks);
   if (size > limits.configFile) {
     throw new UserError(`${file} is over ${formatSize(limits.configFile)}.`, 'Import only its block of servers.');
   }
-  if (bytes.includes(0)) throw new UserError(`${file} is not UTF-8 text.`, 'If it is UTF-16, save it again as UTF-8.');
-  return new TextDecoder().decode(bytes);
+  return decodeText(Buffer.concat(chunks), file === '-' ? 'stdin' : file);
 }
 
 /** Relative paths in an editor's config start at the project, and an editor keeps its config in a dot folder there. */
