@@ -31,6 +31,16 @@ export function parseDuration(text: string): number | undefined {
   return rest === '' && total > 0 ? Math.round(total) : undefined;
 }
 
+const DATE = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?$/;
+
+/** Milliseconds since 1970 at `2030-01-31` or `2030-01-31T18:00Z`. Without a zone it is local time. */
+export function parseDate(text: string): number | undefined {
+  const [, day, time = 'T00:00'] = DATE.exec(text.toUpperCase()) ?? [];
+  const date = Date.parse(`${day}${time}`);
+  // Date.parse takes 31 February for a day in March.
+  return Number.isNaN(date) || !new Date(`${day}`).toISOString().startsWith(`${day}`) ? undefined : date;
+}
+
 export function formatSize(bytes: number): string {
   const [size, unit] =
     bytes >= GiB ? [GiB, 'GiB'] : bytes >= MiB ? [MiB, 'MiB'] : bytes >= KiB ? [KiB, 'KiB'] : [1, 'B'];

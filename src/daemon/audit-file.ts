@@ -1,9 +1,7 @@
 import { appendFileSync, closeSync, existsSync, fstatSync, openSync, readSync, renameSync, statSync } from 'node:fs';
-import { type FileHandle, open, stat } from 'node:fs/promises';
 import { errorCode, errorMessage } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
 import { printable } from '../base/text.ts';
-import { delay } from '../base/wait.ts';
 import { makePrivateFolder, stateError } from '../state/files.ts';
 import { withLock } from '../state/lock.ts';
 import { statePath } from '../state/paths.ts';
@@ -21,9 +19,10 @@ export interface AuditEntry {
 export type AuditRecord = AuditEntry & { time: string };
 
 /** Generation 0 is the file being written. */
-const auditPath = (generation = 0): string =>
+export const auditPath = (generation = 0): string =>
   statePath('audit', generation ? `audit.${generation}.jsonl` : 'audit.jsonl');
-const olderFirst = (): number[] =>
+/** The generations of the rotated files. */
+export const olderFirst = (): number[] =>
   Array.from({ length: limits.audit.files - 1 }, (_, index) => limits.audit.files - 1 - index);
 const isFull = (): boolean => (statSync(auditPath(), { throwIfNoEntry: false })?.size ?? 0) >= limits.audit.fileSize;
 
@@ -76,54 +75,5 @@ export class AuditWriter {
       }
       this.hasFailed = true;
     }
-  }
-}
-
-function openIfPresent(path: string): Promise<FileHandle | undefined> {
-  return open(path).catch((error) =>
-    errorCode(error) === 'ENOENT' ? undefined : Promise.reject(stateError('read', path, error)),
-  );
-}
-
-function parse(line: string): AuditRecord[] {
-  try {
-    const record = JSON.parse(line);
-    return typeof record.time === 'string' && typeof record.event === 'string' ? [record] : [];
-  } catch {
-    return [];
-  }
-}
-
-/** Reads to the end of the file, and on for as long as `waitForMore` says so. */
-async function* readRecords(file: FileHandle, waitForMore: () => Promise<boolean>): AsyncGenerator<AuditRecord[]> {
-  const decoder = new TextDecoder();
-  const buffer = Buffer.allocUnsafe(limits.audit.readSize);
-  let unfinished = '';
-  for (let isLastPass = false; ; ) {
-    const { bytesRead } = await file.read(buffer);
-    const lines = (unfinished + decoder.decode(buffer.subarray(0, bytesRead), { stream: true })).split('\n');
-    unfinished = lines.pop() ?? '';
-    yield lines.flatMap(parse);
-    if (bytesRead > 0) continue;
-    if (isLastPass) return file.close();
-    isLastPass = !(await waitForMore());
-  }
-}
-
-/** The records from oldest to newest, in batches. Following goes on across rotations, and never ends. */
-export async function* readAudit(follow: boolean): AsyncGenerator<AuditRecord[]> {
-  const [current, ...older] = await Promise.all(
-    [0, ...olderFirst()].map((generation) => openIfPresent(auditPath(generation))),
-  );
-  for (const file of older) if (file) yield* readRecords(file, async () => false);
-  for (let file = current; ; file = await openIfPresent(auditPath())) {
-    const inode = (await file?.stat())?.ino;
-    const isStillCurrent = async (): Promise<boolean> => {
-      if (follow) await delay(limits.audit.followPoll);
-      return follow && (await stat(auditPath()).catch(() => undefined))?.ino === inode;
-    };
-    if (file) yield* readRecords(file, isStillCurrent);
-    else await isStillCurrent();
-    if (!follow) return;
   }
 }
