@@ -1,9 +1,13 @@
-import { chmodSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
+import { chmodSync, readFileSync } from 'node:fs';
+import { createServer } from 'node:https';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { signedIn } from '../support/account.ts';
 import { putFiles } from '../support/agent.ts';
 import { allow, startBridge, TRANSPORTS } from '../support/bridge.ts';
+import { serve } from '../support/http.ts';
 import { CLI, fixture, Machine, realServer } from '../support/machine.ts';
 
 async function findings(machine: Machine, ...flags: string[]) {
@@ -42,6 +46,40 @@ test('each failure comes with its remedy, and the exit is not zero', async () =>
       sandbox: /no namespaces|needs Linux/,
     }),
   });
+});
+
+test('a backend that refuses this version is explained, also when only a bridge has the credential', async () => {
+  const { machine, backend, start } = await signedIn();
+  backend.minAppVersion = '9.1.0';
+  expect((await findings(machine)).account).toMatch(/^failed.*requires version 9\.1\.0.*Update thunderbolt/);
+  await machine.run(['logout']);
+  await start(/"state":"outdated"/, { THUNDERBOLT_TOKEN: 'token-a', THUNDERBOLT_CLOUD_URL: backend.url });
+  expect((await findings(machine)).account).toMatch(/^failed: Bridge "mcp".*requires version 9\.1\.0/);
+});
+
+test('a relay behind a private CA has its certificate named, even if Node is told to trust that CA', async () => {
+  const machine = new Machine();
+  const issue = (name: string, options: string) => {
+    const request = `req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=${name} -keyout ${name}.key -out ${name}.pem`;
+    execFileSync('openssl', `${request} ${options}`.split(' '), { cwd: machine.folder, stdio: 'ignore' });
+  };
+  issue('ca', '-addext keyUsage=keyCertSign');
+  issue('relay', '-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE');
+  const [key, cert] = ['relay.key', 'relay.pem'].map((file) => readFileSync(join(machine.folder, file)));
+  const relay = createServer({ key, cert }, (_, response) => response.end()).listen(0, '127.0.0.1');
+  onTestFinished(() => relay.close().closeAllConnections());
+  await once(relay, 'listening');
+  machine.env.NODE_EXTRA_CA_CERTS = join(machine.folder, 'ca.pem');
+  const found = await findings(machine, '--relay', `https://127.0.0.1:${relay.address().port}`);
+  expect(found.relay).toMatch(/^failed.*likely cause is the certificate.*UNABLE_TO_VERIFY_LEAF_SIGNATURE.*private CA/);
+});
+
+test('a silent relay on a machine with a proxy has the proxy named, without its address', async () => {
+  const [machine, silent] = [new Machine(), await serve((_, response) => response.destroy())];
+  machine.env.HTTPS_PROXY = `http://user:password@127.0.0.1:${silent.port}`;
+  const { relay } = await findings(machine, '--relay', silent.url);
+  expect(relay).toMatch(/^failed.*likely cause is the proxy: HTTPS_PROXY is set/);
+  expect(relay).not.toContain('password');
 });
 
 test.each(TRANSPORTS)('a bridge over %s is dialed and described', async (transport) => {

@@ -9,9 +9,7 @@ import { readLedger } from '../../allowlist/ledger.ts';
 import { allowlist, revokedList } from '../../allowlist/list-file.ts';
 import { readKnocks } from '../../allowlist/pending.ts';
 import { UserError } from '../../base/errors.ts';
-import { limits } from '../../base/limits.ts';
 import { plural, shellWords } from '../../base/text.ts';
-import { within } from '../../base/wait.ts';
 import { probeBubblewrap } from '../../child/sandbox/bubblewrap.ts';
 import { runningBridges } from '../../daemon/control.ts';
 import { readConfig } from '../../state/config.ts';
@@ -19,8 +17,9 @@ import { withLock } from '../../state/lock.ts';
 import { stateFolder, statePath } from '../../state/paths.ts';
 import { iroh } from '../../tickets/binding.ts';
 import { ownNodeIds } from '../../tickets/identity.ts';
-import { bindEndpoint, closeEndpoint, type Relay } from '../../transports/iroh/endpoint.ts';
+import type { Relay } from '../../transports/iroh/endpoint.ts';
 import type { Check } from './finding.ts';
+import { checkRelay } from './relay.ts';
 
 export interface DoctorFlags {
   relay: Relay;
@@ -51,22 +50,6 @@ const checkState: Check = async () => {
   if (problem) throw new UserError(`${problem}.`, 'Correct or remove that line.');
   return `${stateFolder()} is private and writable.`;
 };
-
-/** From a throwaway key, so that no running bridge loses its place at the relay. */
-async function checkRelay(relay: Relay): ReturnType<Check> {
-  if (relay === 'off') return { note: 'Off, so the app cannot reach a bridge over iroh.' };
-  const endpoint = await bindEndpoint({ relay });
-  const url = await within(
-    limits.doctor.relay,
-    endpoint.online().then(() => endpoint.addr().relayUrl()),
-  );
-  await closeEndpoint(endpoint);
-  if (url) return `${url} answers.`;
-  throw new UserError(
-    `${relay === 'n0' ? 'No public relay answers' : `${relay.href} does not answer`}.`,
-    'Check the network and firewall, or name another with --relay.',
-  );
-}
 
 const checkAccount: Check = async () => {
   for (const { name, account } of await runningBridges()) {
