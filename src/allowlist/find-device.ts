@@ -3,14 +3,18 @@ import { truncate } from '../base/text.ts';
 import { hasPrefix, shortId, tidyPasted } from '../tickets/node-id.ts';
 import type { Grant } from './format.ts';
 
-const SHORTEST_PREFIX = 4;
+export const SHORTEST_PREFIX = 4;
 
 const comparable = (label: string): string => label.normalize().trim().toLowerCase();
+
+export function withLabel(grants: readonly Grant[], name: string): Grant[] {
+  return grants.filter(({ label }) => label && comparable(label) === comparable(name));
+}
 
 /** The one device that a label or the start of an id names. */
 export function findDevice(grants: readonly Grant[], name: string): Grant {
   const prefix = tidyPasted(name);
-  const labelled = grants.filter(({ label }) => label && comparable(label) === comparable(name));
+  const labelled = withLabel(grants, name);
   const matching = labelled.length > 0 ? labelled : grants.filter(({ nodeId }) => hasPrefix(nodeId, prefix));
   const ids = new Set(matching.map(({ nodeId }) => nodeId));
   const shown = `"${truncate(name, 70)}"`;

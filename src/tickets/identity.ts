@@ -1,5 +1,5 @@
 import { createPrivateKey, createPublicKey } from 'node:crypto';
-import { readdirSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { statePath } from '../state/paths.ts';
 import { loadOrCreateSecret } from '../state/secret-file.ts';
 import type { NodeId } from './node-id.ts';
@@ -14,6 +14,7 @@ export const MACHINE_IDENTITY = 'acp';
 
 const ED25519_PKCS8_PREFIX = Buffer.from('302e020100300506032b657004220420', 'hex');
 
+/** Makes the key on first use. */
 export async function loadIdentity(name: string): Promise<Identity> {
   const hex = await loadOrCreateSecret(
     statePath('iroh', name === MACHINE_IDENTITY ? 'identity' : `identity-${name}`),
@@ -25,9 +26,17 @@ export async function loadIdentity(name: string): Promise<Identity> {
   return { secretKey, nodeId: Buffer.from(x, 'base64url').toString('hex') };
 }
 
+/** The names that have a key here. Nothing is created. */
+export function identityNames(): string[] {
+  const files = existsSync(statePath('iroh')) ? readdirSync(statePath('iroh')) : [];
+  return files.flatMap((file) =>
+    file === 'identity' ? MACHINE_IDENTITY : (/^identity-([\w-]+)$/.exec(file)?.[1] ?? []),
+  );
+}
+
 /** The names of the identities beside the machine's own. */
 export function otherIdentityNames(): string[] {
-  return readdirSync(statePath('iroh')).flatMap((file) => /^identity-([\w-]+)$/.exec(file)?.[1] ?? []);
+  return identityNames().filter((name) => name !== MACHINE_IDENTITY);
 }
 
 export async function ownNodeIds(): Promise<NodeId[]> {

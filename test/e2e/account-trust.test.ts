@@ -177,3 +177,26 @@ test('an answer that is no list revokes nobody', async () => {
   await bridge.process.logged(/"state":"unreachable"/);
   expect(await gets(phone, bridge)).toBe('in');
 });
+
+test("`iroh list` names this machine's bridge, and `status` says that the account admits nobody else", async () => {
+  const { machine, devices, phone, start } = await signedIn();
+  devices.delete(phone.id);
+  const bridge = await start();
+  await machine.json('iroh', 'revoke', bridge.device.id);
+  const { nodeId } = bridge.ready;
+  expect(await machine.json('iroh', 'list')).toMatchObject([{ nodeId, account: true, ownBridge: 'mcp' }]);
+  expect((await machine.run(['iroh', 'list'])).stdout).toMatch(
+    new RegExp(`${nodeId} +\\(this machine's bridge "mcp"\\).*\\nNo other device is allowed`),
+  );
+  expect((await machine.run(['status'])).stdout).toMatch(/lists none of your devices.*end-to-end.*iroh allow/);
+});
+
+test('a label does not let back a device that was revoked in the app', async () => {
+  const { machine, phone, devices } = await signedIn();
+  await machine.json('iroh', 'allow', phone.id, '--label', 'phone');
+  devices.delete(phone.id);
+  await expect(machine.json('iroh', 'allow', 'phone', '--expires', '2h')).rejects.toThrow(
+    'No device has it as its label',
+  );
+  expect(await machine.json('iroh', 'list')).toEqual([]);
+});

@@ -1,7 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { toBase32 } from '../../src/tickets/node-id.ts';
+import { putFiles } from '../support/agent.ts';
 import { allow } from '../support/bridge.ts';
 import { Machine } from '../support/machine.ts';
 import { Device } from '../support/peers.ts';
@@ -84,4 +85,50 @@ test('a state folder with a very long path works', async () => {
   machine.env.THUNDERBOLT_HOME = join(machine.folder, 'deep'.repeat(40));
   const { code, stderr } = await machine.run(['iroh', 'allow', newId()]);
   expect([code, stderr]).toEqual(process.platform === 'linux' ? [0, ''] : [1, expect.stringMatching('too long')]);
+});
+
+test('allow takes the label of an allowed, expired or revoked device', async () => {
+  const [machine, guest, phone] = [new Machine(), newId(), newId()];
+  allow(machine, `${guest} kitchen tablet only=mcp expires=2020-01-01\n${phone} phone`);
+  await machine.json('iroh', 'allow', 'Kitchen', 'tablet', '--expires', '2h');
+  await machine.json('iroh', 'allow', 'phone', '--only', 'acp');
+  await machine.json('iroh', 'revoke', 'phone');
+  await machine.json('iroh', 'allow', 'phone');
+  expect(await machine.json('iroh', 'list')).toMatchObject([
+    { nodeId: guest, label: 'kitchen tablet', only: ['mcp'], expired: false },
+    { nodeId: phone, label: 'phone', only: ['acp'] },
+  ]);
+});
+
+test('a label that is unknown or could mean two devices allows nobody', async () => {
+  const [machine, lost, bought, till] = [new Machine(), newId(), newId(), newId()];
+  const knock = { nodeId: 'cafe'.padEnd(64, '0'), bridge: 'mcp', at: Date.now() };
+  putFiles(machine.home, {
+    'iroh/revoked': `${lost} phone\n${till} cafe\n`,
+    'iroh/pending.json': JSON.stringify({ version: 1, knocks: [knock] }),
+  });
+  allow(machine, `${bought} phone`);
+  for (const [name, message] of [
+    ['phone', `matches 2 devices.*${bought}, ${lost}`],
+    ['cafe', `matches 2 devices.*${till}, ${knock.nodeId}`],
+    ['phoen', 'No device has it as its label'],
+  ]) {
+    expect(await machine.run(['iroh', 'allow', name])).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(message),
+    });
+  }
+  expect(await listed(machine)).toEqual([bought]);
+});
+
+test.each(['id', 'pair'])('`iroh %s` makes a key only for a default name, or with --create', async (command) => {
+  const machine = new Machine();
+  const named = (...words: string[]) => machine.json('iroh', command, '--name', ...words);
+  const { nodeId } = await named('docs', '--create');
+  expect((await named('docs')).nodeId).toBe(nodeId);
+  expect((await named('mcp')).nodeId).toMatch(/^[0-9a-f]{64}$/);
+  await expect(named('dcos')).rejects.toThrow(/No iroh bridge named "dcos".*acp, mcp, docs.*--create/);
+  expect(existsSync(join(machine.home, 'iroh/identity-dcos'))).toBe(false);
+  const { stderr } = await machine.run(['iroh', 'allow', newId(), '--only', 'docs,dcos']);
+  expect(stderr).toMatch(/^warning: No iroh bridge named "dcos"[^\n]*$/);
 });

@@ -1,8 +1,16 @@
 import { loadIdentity, MACHINE_IDENTITY, otherIdentityNames } from '../../tickets/identity.ts';
 import { toBase32 } from '../../tickets/node-id.ts';
+import { requireKnownBridge } from '../bridge-names.ts';
 import { print, printJson, table } from '../terminal.ts';
 
-export async function irohId({ name, json }: { name?: string; json?: boolean }): Promise<void> {
+interface IdFlags {
+  name?: string;
+  create?: boolean;
+  json?: boolean;
+}
+
+export async function irohId({ name, create, json }: IdFlags): Promise<void> {
+  if (name && !create) requireKnownBridge(name);
   const { nodeId } = await loadIdentity(name ?? MACHINE_IDENTITY);
   const bridges = [{ name: name ?? MACHINE_IDENTITY, nodeId }];
   for (const other of name ? [] : otherIdentityNames()) {

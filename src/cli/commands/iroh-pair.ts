@@ -6,10 +6,12 @@ import { closeEndpoint, type Relay } from '../../transports/iroh/endpoint.ts';
 import { type HostAddress, openHost } from '../../transports/iroh/host.ts';
 import type { BindAddress } from '../../transports/iroh/sockets.ts';
 import { ticketLines } from '../banner.ts';
+import { requireKnownBridge } from '../bridge-names.ts';
 import { print, printJson } from '../terminal.ts';
 
 interface PairFlags {
   name?: string;
+  create?: boolean;
   relay: Relay;
   bind?: BindAddress;
   json?: boolean;
@@ -30,6 +32,7 @@ function borrowIdentity(name: string, { relay, bind }: PairFlags): Promise<HostA
 }
 
 export async function irohPair(flags: PairFlags): Promise<void> {
+  if (flags.name && !flags.create) requireKnownBridge(flags.name);
   const bridges = (await runningBridges()).filter(({ iroh }) => iroh);
   if (!flags.name && bridges.length > 1) {
     throw new UserError(

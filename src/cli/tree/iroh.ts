@@ -2,6 +2,8 @@ import { type Command, Option } from 'commander';
 import { bindOption, jsonOption, relayOption, withExamples } from './shared.ts';
 import { bridgeName, duration, listOf } from './values.ts';
 
+const createOption = (): Option => new Option('--create', 'make the identity of a named bridge that has not run yet');
+
 export function addIroh(program: Command): void {
   const iroh = withExamples(
     program.command('iroh').description('pair devices and decide which may connect'),
@@ -11,12 +13,14 @@ export function addIroh(program: Command): void {
   withExamples(iroh.command('id'), 'thunderbolt iroh id')
     .description("print this machine's node id, then those of its other bridges")
     .option('--name <name>', 'print the id of this bridge alone', bridgeName)
+    .addOption(createOption())
     .addOption(jsonOption())
     .action(async (options) => (await import('../commands/iroh-id.ts')).irohId(options));
 
   withExamples(iroh.command('pair'), 'thunderbolt iroh pair --name mcp')
     .description("print a bridge's ticket and QR code")
     .option('--name <name>', 'which bridge (default: the only one running, else "acp")', bridgeName)
+    .addOption(createOption())
     .addOption(relayOption())
     .addOption(bindOption())
     .addOption(jsonOption())
@@ -26,9 +30,13 @@ export function addIroh(program: Command): void {
     iroh.command('allow'),
     'thunderbolt iroh allow <node-id> --label phone',
     'thunderbolt iroh allow <node-id> --label colleague --only docs --expires 2h',
+    'thunderbolt iroh allow colleague --expires 7d',
   )
     .description('let a device connect, or change what it may use')
-    .argument('<node-id...>', 'the id that the device shows, or the start of one from `thunderbolt iroh pending`')
+    .argument(
+      '<device...>',
+      'the node id that it shows, a label given earlier, or the start of an id from `thunderbolt iroh pending`',
+    )
     .option('--label <text>', 'a name to know the device by')
     .option('--only <bridge-name>', 'limit it to these bridges (repeatable)', listOf(bridgeName))
     .addOption(new Option('--all', 'lift an earlier --only').conflicts('only'))
