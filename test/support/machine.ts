@@ -81,6 +81,8 @@ export class Running {
 
 /** One user's computer: a state folder of its own, and nothing of the environment that runs the tests. */
 export class Machine {
+  /** How thunderbolt is started here. */
+  cli = CLI;
   folder = scratchFolder();
   home = join(this.folder, 'state');
   env: Record<string, string> = {
@@ -92,7 +94,7 @@ export class Machine {
   };
 
   start(args: string[], options: RunOptions = {}) {
-    return new Running([...CLI, ...args], { cwd: this.folder, ...options, env: { ...this.env, ...options.env } });
+    return new Running([...this.cli, ...args], { cwd: this.folder, ...options, env: { ...this.env, ...options.env } });
   }
 
   run(args: string[], options: RunOptions = {}) {
