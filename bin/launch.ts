@@ -1,23 +1,15 @@
 #!/usr/bin/env node
-import { existsSync, readFileSync } from 'node:fs';
-import { dirname, resolve } from 'node:path';
-import { Script } from 'node:vm';
+// The package's entry point, built as dist/thunderbolt.cjs.
+import { join } from 'node:path';
+import { runChunks } from './chunks.ts';
+import { enableCompileCache } from './compile-cache.ts';
+import { reportBugsWithSourceLines } from './source-lines.ts';
 
-// Starts the bundle from bytecode that the build has saved beside each chunk. Node 20 has no compile cache, and its
-// module loader takes longer over our chunks than a quick command takes to run. V8 ignores bytecode from another
-// version of itself, and compiles the source instead.
+/** Set by scripts/build.ts. It differs for each build, so that a bug is never looked up in another build's maps. */
+declare const SOURCE_MAP_FOLDER: string;
 
-const chunks = new Map<string, { exports: unknown }>();
+const chunkFolder = join(__dirname, 'chunks');
 
-function load(path: string): unknown {
-  const loaded = chunks.get(path);
-  if (loaded) return loaded.exports;
-  const chunk = { exports: {} };
-  chunks.set(path, chunk);
-  const cachedData = existsSync(`${path}.bytecode`) ? readFileSync(`${path}.bytecode`) : undefined;
-  const run = new Script(readFileSync(path, 'latin1'), { filename: path, cachedData }).runInThisContext();
-  run(chunk, (name: string) => (name.startsWith('.') ? load(resolve(dirname(path), name)) : require(name)));
-  return chunk.exports;
-}
-
-load(resolve(__dirname, 'chunks/thunderbolt.js'));
+enableCompileCache();
+reportBugsWithSourceLines(chunkFolder, join(__dirname, SOURCE_MAP_FOLDER));
+runChunks(chunkFolder, 'thunderbolt.js');

@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import { type BuildOptions, build, type Plugin } from 'esbuild';
 
 /**
@@ -27,27 +27,11 @@ const englishZod: Plugin = {
   },
 };
 
-/** The ACP SDK builds some two hundred schemas as it loads. `z.lazy` builds each at its first use, to the same effect. */
-const lazyAcpSchemas: Plugin = {
-  name: 'lazy-acp-schemas',
-  setup(bundler): void {
-    bundler.onLoad({ filter: /agentclientprotocol.*zod\.gen\.js$/ }, ({ path }) => ({
-      contents: readFileSync(path, 'utf8').replace(
-        /^(export const z\w+ = )([\s\S]*?);\n(?=export |\/[*/])/gm,
-        '$1/* @__PURE__ */ z.lazy(() => $2);\n',
-      ),
-    }));
-  },
-};
-
 /** Bundles the CLI into a folder, split so that a command loads only what it uses. */
-export async function bundle(
-  outdir: string,
-  natives: Pick<BuildOptions, 'external' | 'alias' | 'banner'>,
-): Promise<void> {
+export async function bundle(outdir: string, { plugins = [], ...options }: BuildOptions): Promise<void> {
   rmSync(outdir, { recursive: true, force: true });
   await build({
-    ...natives,
+    ...options,
     entryPoints: ['bin/thunderbolt.ts'],
     outdir,
     chunkNames: '[name]-[hash]',
@@ -60,7 +44,7 @@ export async function bundle(
     mainFields: ['module', 'main'],
     minifyWhitespace: true,
     minifySyntax: true,
-    plugins: [lazyBuiltins, englishZod, lazyAcpSchemas],
+    plugins: [lazyBuiltins, englishZod, ...plugins],
     logLevel: 'warning',
   });
 }

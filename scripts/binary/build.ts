@@ -2,7 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import { resolve } from 'node:path';
 import { rgPath } from '@vscode/ripgrep';
+import type { Plugin } from 'esbuild';
 import { bundle } from '../bundle.ts';
 
 const BUN = 'bun@1.5.0';
@@ -15,10 +17,18 @@ function findIrohBinding(): string | undefined {
   return Object.keys(require.cache).find((path) => /iroh.*\.node$/.test(path));
 }
 
+const embeddedIroh: Plugin = {
+  name: 'embedded-iroh',
+  setup(bundler): void {
+    bundler.onResolve({ filter: /\/require-binding\.ts$/ }, () => ({ path: resolve('scripts/binary/iroh.ts') }));
+  },
+};
+
 // Bun gets the finished bundle and not the source, so that it cannot put its own ws and undici in place of ours.
 await bundle(STAGE, {
   banner: { js: `const require = process.getBuiltinModule('node:module').createRequire(import.meta.url);` },
-  alias: { '@number0/iroh': './scripts/binary/iroh.cts', '@vscode/ripgrep': './scripts/binary/ripgrep.ts' },
+  alias: { '@vscode/ripgrep': './scripts/binary/ripgrep.ts' },
+  plugins: [embeddedIroh],
 });
 const ripgrepDigest = createHash('sha256').update(readFileSync(rgPath)).digest('hex').slice(0, 16);
 writeFileSync(
