@@ -7,7 +7,7 @@ import type { DeviceList } from './backend.ts';
 export const WHEN_THE_APP_ENROLS =
   'The app lists a device only if the backend has end-to-end encryption on and that device has set up sync.';
 
-export const ALLOW_BY_HAND = 'Allow any other with `thunderbolt iroh allow <node-id>`.';
+export const ALLOW_BY_HAND = 'Allow an unlisted one with `thunderbolt iroh allow <node-id>`.';
 
 export const BY_HAND_ONLY = 'Until then, only devices allowed by hand can connect.';
 
