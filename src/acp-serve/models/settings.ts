@@ -46,25 +46,60 @@ function keyFrom(source: string, text: string | undefined): Key | undefined {
   return value ? { value, source } : undefined;
 }
 
+/** Where requests will go, and how that address was chosen. */
+interface Destination {
+  provider: Provider;
+  baseUrl: string | undefined;
+  /** Whether it is the address that the saved config leads to for this provider. */
+  isSavedUrl: boolean;
+  hasSavedKey: boolean;
+  hasProviderFlag: boolean;
+}
+
+/** Whether the key in a provider's variable, such as OPENAI_API_KEY, may be sent to the destination. */
+function maySendVariable({ provider, baseUrl, isSavedUrl, hasSavedKey, hasProviderFlag }: Destination): boolean {
+  // Without an address, nothing is sent.
+  if (!baseUrl) return true;
+  // The custom provider has no address of its own, so its variable is for whichever the user gives.
+  if (provider.baseUrl === undefined) return true;
+  if (baseUrl === provider.baseUrl) return true;
+
+  // From here on, the address is not the provider's. A key that was saved for it is the one meant for it.
+  if (hasSavedKey) return false;
+  // The user named the provider and the address together, in the saved config or on the command line.
+  if (isSavedUrl) return true;
+  if (hasProviderFlag) return true;
+  return isLoopback(new URL(baseUrl));
+}
+
+function keyFromVariables(providerName: string, provider: Provider, environment: NodeJS.ProcessEnv): Key | undefined {
+  const names = providerName === 'anthropic' ? [OAUTH_VARIABLE, provider.keyVariable] : [provider.keyVariable];
+  return names.map((name) => keyFrom(name, environment[name])).find(Boolean);
+}
+
 /** A setting comes from the flag, then the environment, then the saved config, then the provider's defaults. */
 export function chooseModel(flags: ModelFlags, config: Config, environment = process.env): ModelChoice {
   const savedName = config.provider?.toLowerCase() ?? DEFAULT_PROVIDER;
   const providerName = flags.provider?.trim().toLowerCase() ?? savedName;
   const provider = findProvider(providerName);
+  // What was saved for one provider says nothing about another.
   const saved = providerName === savedName ? config : {};
   const savedUrl = saved.baseUrl ? tidyBaseUrl(saved.baseUrl) : provider.baseUrl;
   const baseUrl = flags.baseUrl ? tidyBaseUrl(flags.baseUrl) : savedUrl;
   const model = flags.model?.trim() || saved.model || provider.model;
 
-  // A key goes only where it was given for. A provider's variable follows it to another address only if the user
-  // named the two together and saved no key for that address, or if the address is on this machine.
-  const savedKey = baseUrl === savedUrl ? keyFrom(SAVED, saved.apiKey) : undefined;
-  const isOwnAddress = !baseUrl || baseUrl === (provider.baseUrl ?? baseUrl);
-  const wereNamedTogether = baseUrl === savedUrl || flags.provider !== undefined;
-  const variablesApply = isOwnAddress || (!savedKey && (wereNamedTogether || isLoopback(new URL(baseUrl))));
-  const variables = providerName === 'anthropic' ? [OAUTH_VARIABLE, provider.keyVariable] : [provider.keyVariable];
-  const fromVariable = variables.map((name) => keyFrom(name, environment[name])).find(Boolean);
-  const key = keyFrom('--api-key', flags.apiKey) ?? (variablesApply ? fromVariable : undefined) ?? savedKey;
+  // A saved key goes only to the address that it was saved with.
+  const isSavedUrl = baseUrl === savedUrl;
+  const savedKey = isSavedUrl ? keyFrom(SAVED, saved.apiKey) : undefined;
+  const mayUseVariable = maySendVariable({
+    provider,
+    baseUrl,
+    isSavedUrl,
+    hasSavedKey: savedKey !== undefined,
+    hasProviderFlag: flags.provider !== undefined,
+  });
+  const variableKey = mayUseVariable ? keyFromVariables(providerName, provider, environment) : undefined;
+  const key = keyFrom('--api-key', flags.apiKey) ?? variableKey ?? savedKey;
 
   const knownWindow = model === provider.model ? provider.window : undefined;
   const window = flags.contextWindow ?? knownWindow ?? limits.model.unknownWindow;

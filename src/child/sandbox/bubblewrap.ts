@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import which from 'which';
 import { limits } from '../../base/limits.ts';
 
-/** What every sandbox has: namespaces of its own, no privileges, no terminal, and no life beyond its parent's. */
+/** What every sandbox has: namespaces of its own, no privileges, no terminal, and an end when its parent ends. */
 export const ISOLATION = [
   '--unshare-all',
   '--cap-drop',

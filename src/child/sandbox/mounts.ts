@@ -5,6 +5,7 @@ import { isWithin, realPath } from '../../base/paths.ts';
 import { defaultStateFolder, stateFolder } from '../../state/paths.ts';
 import { NEVER_SHARED, realHome, SYSTEM_FOLDERS, SYSTEM_SETTINGS } from './system.ts';
 
+/** What a sandbox sees of the host's files, beside the system's folders. */
 export interface View {
   writable: readonly string[];
   readable: readonly string[];
@@ -24,7 +25,7 @@ export function requireGrantable(path: string): void {
     throw new UserError(`The sandbox cannot be given ${path}: ${why}.`, remedy);
   };
   if (!existsSync(path)) refuse('it does not exist', 'Create it, or take the grant away.');
-  // Whoever can write beside a granted path could otherwise point it anywhere.
+  // A sandbox that can write to the link's folder could point the link, and so the grant, anywhere.
   if (realpathSync(path) !== path) refuse('it leads through a link', `Grant ${realpathSync(path)} instead.`);
   if (path === '/' || [...NEVER_SHARED, ...stateFolders()].some((folder) => isWithin(folder, path))) {
     refuse('that is never shared', 'Name the folders that the command needs.');
@@ -42,11 +43,14 @@ function stateFolders(): string[] {
   return [...new Set([stateFolder(), defaultStateFolder()].filter(existsSync).map((path) => realpathSync(path)))];
 }
 
-/** A mount point cannot be renamed, so with these the state folder cannot be swapped for one of the command's making. */
-function pinsAbove(folder: string, writable: readonly string[]): Mount[] {
+/**
+ * Makes a mount point of each folder between a writable grant and the state folder. Mount points cannot be renamed,
+ * so the command cannot move the state folder aside and put one of its own there.
+ */
+function mountParents(folder: string, writable: readonly string[]): Mount[] {
   const parent = dirname(folder);
   if (!writable.some((grant) => grant !== parent && isWithin(grant, parent))) return [];
-  return [mount('--bind', parent), ...pinsAbove(parent, writable)];
+  return [mount('--bind', parent), ...mountParents(parent, writable)];
 }
 
 /** bubblewrap's arguments for the file system. Whatever is not named here does not exist inside. */
@@ -60,12 +64,13 @@ export function mountArguments({ writable, readable, links }: View): string[] {
     );
   }
   const home = realHome();
+  // A grant of a folder above the home, such as /home, does not include the home: an empty folder is put over it.
   const hidesHome = home !== '/' && shown.some((folder) => isWithin(folder, home)) && !shown.includes(home);
-  // The hidden home lies between the two.
-  const isCutOff = (folder: string, path: string): boolean =>
+  // A path inside the hidden home cannot be seen through a folder that is shown from above the home.
+  const isBehindHiddenHome = (folder: string, path: string): boolean =>
     hidesHome && isWithin(folder, home) && isWithin(home, path);
   const isVisible = (path: string): boolean =>
-    shown.some((folder) => isWithin(folder, path) && !isCutOff(folder, path));
+    shown.some((folder) => isWithin(folder, path) && !isBehindHiddenHome(folder, path));
   const hiddenState = stateFolders().filter(isVisible);
   const mounts = [
     mount('--tmpfs', '/tmp'),
@@ -74,9 +79,9 @@ export function mountArguments({ writable, readable, links }: View): string[] {
     ...readable.map((path) => mount('--ro-bind', path)),
     ...writable.map((path) => mount('--bind', path)),
     ...hiddenState.flatMap((folder) =>
-      pinsAbove(
+      mountParents(
         folder,
-        writable.filter((grant) => !isCutOff(grant, folder)),
+        writable.filter((grant) => !isBehindHiddenHome(grant, folder)),
       ),
     ),
   ];

@@ -4,16 +4,16 @@ import which from 'which';
 import { isWithin } from '../../base/paths.ts';
 import { isSystemPath, realHome } from './system.ts';
 
-/** What has to be visible for programs from outside the system's folders to run, as those of nvm or pyenv are. */
+/** What the sandbox must show to run programs that are installed outside the system's folders, as by nvm or pyenv. */
 export interface Runtimes {
   readable: Set<string>;
-  /** Links to make, where their own folder holds too much else to be shown. */
+  /** Links to recreate in the sandbox, from path to target. Their folders hold other things, and so are not shown. */
   links: Map<string, string>;
   searchPath: Set<string>;
 }
 
-/** Launchers start these by name. */
-const COMPANIONS = ['node', 'python3', 'uv'];
+/** Launchers such as npx and uvx look these up on PATH, so every sandbox gets them. */
+const COMMON_RUNTIMES = ['node', 'python3', 'uv'];
 const SIGNS_OF_AN_INSTALLATION = ['pyvenv.cfg', 'lib/node_modules', 'conda-meta', 'shims', 'lib/pkgconfig'];
 
 export function outermostNodeModules(path: string): string | undefined {
@@ -35,12 +35,12 @@ function interpreterOf(script: string): string | undefined {
     readSync(descriptor, head);
     closeSync(descriptor);
   } catch {
-    // A program may be executable without being readable, but then it is no script.
+    // A program that cannot be read is not a script, because an interpreter would have to read it.
   }
   return /^#!\s*(?:\S*\/env\s+(?:-S\s+)?)?([^\s\0]+)/.exec(head.toString())?.[1];
 }
 
-/** With the links in its folder's path resolved, but not a link at its end: a venv's python must stay the venv's. */
+/** Resolves links in the program's folders, but not the program itself: a venv's python works only through its link. */
 export function canonicalProgram(path: string): string {
   return join(realpathSync(dirname(path)), basename(path));
 }
@@ -48,20 +48,20 @@ export function canonicalProgram(path: string): string {
 export function findRuntimes(program: string, searchPath: string | undefined): Runtimes {
   const runtimes: Runtimes = { readable: new Set(), links: new Map(), searchPath: new Set() };
   const programs = new Set<string>();
-  const want = (name: string | undefined): void => {
+  const addProgram = (name: string | undefined): void => {
     const found = name && which.sync(name, { nothrow: true, path: searchPath });
     if (!found) return;
     programs.add(resolve(found));
     runtimes.searchPath.add(realpathSync(dirname(found)));
   };
-  [program, ...COMPANIONS].forEach(want);
+  [program, ...COMMON_RUNTIMES].forEach(addProgram);
 
-  // Iterating a set also visits what is added on the way.
+  // The loop also visits the link targets and interpreters that it adds to the set.
   for (const asNamed of programs) {
     const path = canonicalProgram(asNamed);
     const target = lstatSync(path).isSymbolicLink() ? resolve(dirname(path), readlinkSync(path)) : undefined;
     if (target) programs.add(target);
-    else want(interpreterOf(path));
+    else addProgram(interpreterOf(path));
     if (isSystemPath(path)) continue;
     if (asNamed !== path) runtimes.links.set(asNamed, path);
     const installation = installationOf(path);

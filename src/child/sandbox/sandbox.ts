@@ -18,7 +18,7 @@ export interface Sandbox {
   network: boolean;
   /** Where to look for the command, if not on our own PATH. */
   searchPath?: string | undefined;
-  /** A fresh, empty one if not given. */
+  /** The working directory. A fresh, empty one if not given. */
   directory?: string | undefined;
 }
 
@@ -27,14 +27,14 @@ const FRESH_DIRECTORY = '/sandbox/work';
 const CERTIFICATES = /^(?:NODE_EXTRA_CA_CERTS|SSL_CERT_(?:FILE|DIR)|(?:REQUESTS|CURL)_CA_BUNDLE)$/;
 const AMBIENT = /^(?:LANG|LC_\w+|TZ|(?:https?|no)_proxy|(?:HTTPS?|NO)_PROXY)$/;
 
-/** What a command needs of the user's environment to speak their language and reach their network. */
+/** The user's locale, time zone, proxy and certificate variables. */
 export function ambientVariables(): Record<string, string> {
   return variablesMatching(AMBIENT, CERTIFICATES);
 }
 
 let bubblewrapPath: string | undefined;
 
-/** There is no falling back to running without it. `wayOut` says how the user can choose to. */
+/** The path of a working bubblewrap, or an error. `wayOut` tells the user how to run without a sandbox instead. */
 export function requireBubblewrap(wayOut: string): string {
   const bubblewrap = bubblewrapPath ? { path: bubblewrapPath } : probeBubblewrap();
   if ('problem' in bubblewrap) throw new UserError(bubblewrap.problem, `${bubblewrap.remedy}, or ${wayOut}.`);
@@ -61,8 +61,8 @@ export function sandboxed(
   [...writable, ...readable].forEach(requireGrantable);
   makePrivateFolder(home);
   const runtimes = findRuntimes(program, sandbox.searchPath ?? process.env.PATH);
-  const isExtra = (path: string): boolean => !writable.some((grant) => isWithin(grant, realpathSync(path)));
-  const needed = [...runtimes.readable, ...certificateFiles(variables)].filter(isExtra);
+  const isNotYetShown = (path: string): boolean => !writable.some((grant) => isWithin(grant, realpathSync(path)));
+  const needed = [...runtimes.readable, ...certificateFiles(variables)].filter(isNotYetShown);
   const searchPath = new Set([...runtimes.searchPath, ...SYSTEM_PATH]);
   const environment = { PATH: [...searchPath].join(':'), HOME, LANG: 'C.UTF-8', ...variables };
   const settings = [
@@ -75,8 +75,8 @@ export function sandboxed(
   if (settings.some((setting) => setting.includes('\0'))) {
     throw new UserError('A variable holds a NUL character.', 'Remove it.');
   }
-  // Through a pipe: in arguments, secrets would be in the process list, and in the environment, a variable such as
-  // LD_PRELOAD would act on bubblewrap itself, outside the sandbox.
+  // The settings go through a pipe. As arguments, their secrets would be in the process list. As bubblewrap's own
+  // environment, a variable such as LD_PRELOAD would act outside the sandbox.
   return {
     command: [bubblewrap, '--args', '3', '--', canonicalProgram(program), ...args],
     environment: {},

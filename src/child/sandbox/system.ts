@@ -11,7 +11,7 @@ export const SYSTEM_SETTINGS = [
   'ssl/certs', 'ssl/cert.pem', 'ssl/openssl.cnf', 'ca-certificates', 'crypto-policies', 'pki/ca-trust', 'pki/tls/certs', 'pki/tls/cert.pem',
 ].map((name) => `/etc/${name}`);
 
-/** The sandbox has its own of each, and no grant reaches into them. */
+/** These lead to the host's processes, devices and sockets, so nothing in them can be granted. */
 export const NEVER_SHARED = ['/proc', '/dev', '/sys', '/run'];
 
 export const realHome = (): string => realPath('~');

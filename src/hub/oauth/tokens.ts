@@ -39,18 +39,20 @@ export async function saveSignIn(name: string, signIn: SignIn): Promise<void> {
 
 async function readSignIn({ name, url }: Entry): Promise<SignIn | undefined> {
   const { signIn: sealed } = readJson(tokensPath(name), { signIn: '' }, 'Sign in to that server again.');
-  const signIn: SignIn | undefined = sealed ? JSON.parse((await Vault.open(false)).unseal(sealed)) : undefined;
-  return signIn?.url === url ? signIn : undefined;
+  if (!sealed) return undefined;
+  const vault = await Vault.open({ mayCreateKey: false });
+  const signIn: SignIn = JSON.parse(vault.unseal(sealed));
+  return signIn.url === url ? signIn : undefined;
 }
 
 export function deleteSignIn(name: string): Promise<void> {
   return withLock('tokens', () => rmSync(tokensPath(name), { force: true }));
 }
 
-function isDue({ tokens, issuedAt }: SignIn, refused: string | undefined): boolean {
+function needsRefresh({ tokens, issuedAt }: SignIn, refused: string | undefined): boolean {
   const lifetime = (tokens.expires_in ?? Number.POSITIVE_INFINITY) * SECOND;
-  const isNearItsEnd = Date.now() > issuedAt + lifetime - Math.min(limits.oauth.refreshAhead, lifetime / 2);
-  return tokens.refresh_token !== undefined && (isNearItsEnd || tokens.access_token === refused);
+  const expiresSoon = Date.now() > issuedAt + lifetime - Math.min(limits.oauth.refreshAhead, lifetime / 2);
+  return tokens.refresh_token !== undefined && (expiresSoon || tokens.access_token === refused);
 }
 
 /** A server's access token. It is read for each request, so that `login` and `logout` apply to live sessions. */
@@ -63,15 +65,15 @@ export class AccessTokens {
   /** `refused` is a token that the server has just turned down. */
   async current(refused?: string): Promise<string | undefined> {
     let signIn = await readSignIn(this.entry);
-    // A refresh token may work only once, and each connection has a hub of its own.
-    if (signIn && isDue(signIn, refused)) signIn = await withLock('tokens', () => this.refresh(refused));
+    // Under a lock, because a refresh token may work only once and other hub processes share it.
+    if (signIn && needsRefresh(signIn, refused)) signIn = await withLock('tokens', () => this.refresh(refused));
     if (signIn) this.onSecret(signIn.tokens.access_token);
     return signIn?.tokens.access_token;
   }
 
   private async refresh(refused: string | undefined): Promise<SignIn | undefined> {
     const signIn = await readSignIn(this.entry);
-    if (!signIn || !isDue(signIn, refused)) return signIn;
+    if (!signIn || !needsRefresh(signIn, refused)) return signIn;
     const { discovery, client, tokens: old } = signIn;
     const tokens = await refreshAuthorization(discovery.authorizationServerUrl, {
       metadata: discovery.authorizationServerMetadata,
@@ -79,8 +81,8 @@ export class AccessTokens {
       refreshToken: old.refresh_token ?? '',
       resource: discovery.resourceMetadata?.resource,
       fetchFn: oauthFetch,
-      // The old token may still work, and if it does not, the server's refusal says what to do.
     }).catch(() => undefined);
+    // After a failed refresh the old token may still work. If not, the server's refusal tells the user to sign in.
     if (!tokens) return signIn;
     const renewed = { ...signIn, tokens, issuedAt: Date.now() };
     await saveSignIn(this.entry.name, renewed);

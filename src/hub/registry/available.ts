@@ -34,8 +34,8 @@ export function reasonToSkip(
     : undefined;
 }
 
-/** Only what says how to start it comes from the project. What it may do is the user's to say. */
-function confined(
+/** Keeps the settings that a project may choose. Those that widen access, such as allow rules, are dropped. */
+function withProjectSettingsOnly(
   { name, command, args, env, directory, url, sse, headers, prefix, deny, timeout, disabled }: Entry,
   project: Project,
 ): Entry {
@@ -65,8 +65,9 @@ async function addProjectServers({ servers, notices }: Available, directory: str
       notices.push(`The project's server "${candidate.entry.name}" is skipped: ${reason}.`);
       continue;
     }
-    const [own, users] = [confined(candidate.entry, project), overrides[nameKey(candidate.entry.name)]];
-    const entry = withoutBlanks({ ...own, ...users, deny: union(own.deny, users?.deny) });
+    const fromProject = withProjectSettingsOnly(candidate.entry, project);
+    const fromUser = overrides[nameKey(candidate.entry.name)];
+    const entry = withoutBlanks({ ...fromProject, ...fromUser, deny: union(fromProject.deny, fromUser?.deny) });
     servers.push({ entry, project, secrets: [...candidate.variables.values()].filter((value) => value !== undefined) });
   }
 }

@@ -15,7 +15,7 @@ function parseDocument(text: string, source: string): unknown {
     return structuredClone(parseToml(text));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
-    // The rest of its message quotes the file, secrets and all.
+    // Only the message's first line is used: the rest quotes the file, which may hold secrets.
     const [problem] = error.message.split('\n');
     throw new UserError(
       `${source}, line ${error.line}, column ${error.column}: ${problem}.`,

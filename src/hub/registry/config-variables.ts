@@ -4,7 +4,7 @@ import { isWithin, realPath } from '../../base/paths.ts';
 const NO_WORKSPACE = "stands for an editor's open folder, and this file has none; name the folder";
 const REFERENCE = /^(?:(env|input):)?([\w.-]+)(?::-(.*))?$/s;
 /** "." or "..", alone, as an option's value, or as a word of a command line. */
-const HERE = /(?:^|[ =])[./]*\.\/?(?:$| )/;
+const DOT_PATH = /(?:^|[ =])[./]*\.\/?(?:$| )/;
 
 export type Table = Record<string, unknown>;
 
@@ -16,7 +16,7 @@ export class Variables {
   readonly taken = new Map<string, string | undefined>();
   readonly problems: string[] = [];
   private readonly builtIn: Map<string, string>;
-  /** In an editor's global config, the workspace is whatever is open. Taking the home for it would grant the home. */
+  /** A global config has no workspace of its own. Using the home as one would grant the server the whole home. */
   private readonly isGlobal: boolean;
 
   constructor(directory: string) {
@@ -26,7 +26,7 @@ export class Variables {
     this.isGlobal = isWithin(realPath(directory), realPath('~'));
   }
 
-  /** In every text within the value. Numbers and booleans become texts, as a shell would have them. */
+  /** Fills in the variables of every string within the value. Numbers and booleans become strings. */
   fill(value: unknown): unknown {
     if (Array.isArray(value)) return value.map((each) => this.fill(each));
     if (isTable(value)) {
@@ -36,9 +36,10 @@ export class Variables {
     return value == null ? value : String(value).replace(/\$\{([^}]*)\}/g, (_, inner: string) => this.lookUp(inner));
   }
 
-  /** For values that may name paths. */
+  /** As `fill`, for values that may name paths. In a global config, "." is reported as a problem. */
   fillPaths(value: unknown): unknown {
-    if (this.isGlobal && [value].flat().some((text) => HERE.test(`${text}`))) this.problems.push(`"." ${NO_WORKSPACE}`);
+    if (this.isGlobal && [value].flat().some((text) => DOT_PATH.test(`${text}`)))
+      this.problems.push(`"." ${NO_WORKSPACE}`);
     return this.fill(value);
   }
 
@@ -48,14 +49,14 @@ export class Variables {
     if (this.builtIn.has(inner) || written === undefined) {
       return this.builtIn.get(inner) ?? this.fail(`\${${inner}} is not a variable that can be filled in`);
     }
-    // What an editor would prompt for comes from the variable of that name.
+    // An editor asks the user for an input. Here it comes from the environment variable of the same name.
     const name = kind === 'input' ? written.toUpperCase().replace(/\W/g, '_') : written;
     const value = process.env[name];
     this.taken.set(name, value);
     return value || (fallback ?? value ?? this.fail(`the variable ${name} is not set`));
   }
 
-  /** Gives a stand-in, so that the server's other problems can still be found. */
+  /** Notes the problem and returns a placeholder, so that the server's other problems can still be found. */
   private fail(problem: string): string {
     this.problems.push(problem);
     return 'unset';

@@ -14,7 +14,7 @@ export interface Candidate {
   ignoredKeys: string[];
 }
 
-/** The value under the first of the names that editors have for a setting. */
+/** Reads a setting that editors name differently: the first of the keys that is present counts. */
 type Take = (...keys: string[]) => unknown;
 
 const KNOWN_TYPES = /^(?:stdio|sse|(?:streamable[-_]?)?http|local|remote)$/i;
@@ -60,7 +60,7 @@ function convert(name: unknown, server: Table, directory: string): Candidate {
     timeout: timeout === undefined ? undefined : Number(timeout),
     disabled: take('disabled') || (typeof enabled === 'boolean' ? !enabled : enabled) || undefined,
   });
-  // A URL with a hole in it would be reported twice.
+  // A URL with an unfilled variable has been reported already, and would be reported again as invalid.
   if (problems.length === 0 || !entry.url) problems.push(...entryProblems(entry));
   return { entry: entry as Entry, problems, variables: variables.taken, ignoredKeys: [...unread] };
 }

@@ -98,7 +98,7 @@ export function requireValid(candidate: Entry): Entry {
   return entry;
 }
 
-/** Two names that people would take for the same, are. */
+/** Names are compared by this key, so case, outer spaces and the encoding of accents make no difference. */
 export const nameKey = (name: string): string => name.normalize().trim().toLowerCase();
 
 export const isNamed =
@@ -116,7 +116,7 @@ export function fileNameOf(name: string, owner = ''): string {
     .slice(0, 30)}-${hash.slice(0, 16)}`;
 }
 
-/** The entry with each of its texts that can hold a secret changed. `isSecret` is true of those that are one whole. */
+/** Applies `change` to each text that can hold a secret. `isSecret` means that the whole text counts as one. */
 export function mapTexts(entry: Entry, change: (text: string, isSecret: boolean) => string): Entry {
   const values = (record: Record<string, string> = {}): Record<string, string> =>
     Object.fromEntries(Object.entries(record).map(([name, value]) => [name, change(value, true)]));

@@ -40,7 +40,7 @@ export function parseJsonDocument(text: string, source: string): JsonDocument {
       const node = findNodeAtLocation(root, path as (string | number)[]);
       return node ? placeAt(text, node.offset) : placeOf(path.slice(0, -1));
     };
-    // The parser's objects have no prototype, and so could not be put into a message.
+    // The parser's objects have no prototype, so turning one into a string would throw. Their clones have one.
     return { value: structuredClone(getNodeValue(root)), root, placeOf };
   } catch (error) {
     if (error instanceof RangeError) throw refusal(`${placeAt(text, 0)}: it is nested too deeply`);

@@ -4,6 +4,7 @@ import { join, resolve } from 'node:path';
 import { UserError } from '../../base/errors.ts';
 import { isWithin } from '../../base/paths.ts';
 import { formatSize } from '../../base/units.ts';
+import { MANIFESTS } from '../../child/sandbox/named-paths.ts';
 import { realHome } from '../../child/sandbox/system.ts';
 import { readText } from '../../state/files.ts';
 import { readJson, writeJson } from '../../state/json-file.ts';
@@ -33,8 +34,6 @@ interface Trusted {
 }
 
 const CONFIG_FILES = ['.mcp.json', '.agents/mcp_config.json'];
-/** What a command such as `npm start` or `uv run` goes by. */
-const MANIFESTS = ['package.json', 'pyproject.toml'];
 const SCRIPT_ENDINGS = ['', '.js', '/index.js', '.py', '/__main__.py'];
 
 const trustPath = (): string => statePath('mcp', 'projects.json');
@@ -44,8 +43,8 @@ function readTrusted(): Record<string, Trusted> {
     .projects;
 }
 
-/** The size is checked first, and with it the kind: a project could link its config to a device that never ends. */
-function isFileWithin(path: string, limit: number): boolean {
+/** Whether the path is a regular file; throws if it is too large. A project could link to an endless device. */
+function isFileUpTo(path: string, limit: number): boolean {
   const stats = existsSync(path) ? statSync(path) : undefined;
   if (stats?.isFile() && stats.size > limit) {
     throw new UserError(`${path} is over ${formatSize(limit)}.`, 'It cannot be checked for changes.');
@@ -53,23 +52,22 @@ function isFileWithin(path: string, limit: number): boolean {
   return stats?.isFile() ?? false;
 }
 
+/** The project's files that the command may run, so that a change to one ends the trust. */
 function namedFiles({ command, args = [], env = {}, directory: own }: Entry, directory: string): string[] {
   const texts = [command ?? '', ...args, ...Object.values(env)];
-  // Also within a shell's script, or after an option's "=".
+  // A path can also be one word of a shell script, or follow an option's "=".
   const words = [...texts, ...texts.flatMap((text) => text.split(/[\s"'=;&|()]+/)), ...MANIFESTS].filter(Boolean);
   const modules = words.filter((word) => /^\w[\w.]*$/.test(word)).map((word) => word.replaceAll('.', '/'));
   const paths = [...words, ...modules, ...modules.map((module) => `src/${module}`)].flatMap((word) =>
     SCRIPT_ENDINGS.map((ending) => resolve(own ?? directory, word + ending)),
   );
-  return paths.filter((path) => isWithin(directory, path) && isFileWithin(path, limits.trustedFile));
+  return paths.filter((path) => isWithin(directory, path) && isFileUpTo(path, limits.trustedFile));
 }
 
 /** The MCP config of a directory as it is now, trusted or not. */
 export async function readProject(launchDirectory: string): Promise<Project | undefined> {
   const directory = realpathSync(launchDirectory);
-  const paths = CONFIG_FILES.map((name) => join(directory, name)).filter((path) =>
-    isFileWithin(path, limits.configFile),
-  );
+  const paths = CONFIG_FILES.map((name) => join(directory, name)).filter((path) => isFileUpTo(path, limits.configFile));
   if (paths.length === 0) return undefined;
   if (isWithin(directory, realHome())) {
     throw new UserError(
@@ -108,7 +106,7 @@ function updateTrusted(
   });
 }
 
-/** They outlast a change to the project. */
+/** The user's settings for the project's servers. They are kept when a change to the project ends its trust. */
 export function storedOverrides(directory: string): Trusted['overrides'] {
   return readTrusted()[directory]?.overrides ?? {};
 }

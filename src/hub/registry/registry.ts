@@ -1,12 +1,12 @@
-import { isDeepStrictEqual } from 'node:util';
 import { findNodeAtLocation, type Node } from 'jsonc-parser';
 import * as z from 'zod/v4';
 import { UserError } from '../../base/errors.ts';
 import { readText, removeTree, writePrivate } from '../../state/files.ts';
 import { withLock } from '../../state/lock.ts';
 import { statePath } from '../../state/paths.ts';
-import { describeIssue, type Entry, entrySchema, fileNameOf, isNamed, nameKey, withoutBlanks } from './entry.ts';
+import { describeIssue, type Entry, entrySchema, fileNameOf, isNamed, nameKey } from './entry.ts';
 import { parseJsonDocument } from './jsonc.ts';
+import { replaceList } from './registry-text.ts';
 import { hasSealed, hideSecrets, revealed, secretsIn, Vault } from './vault.ts';
 
 const VERSION = 1;
@@ -45,37 +45,24 @@ export function findEntry(entries: readonly Entry[], name: string): Entry {
   return entry;
 }
 
-/** The text with its list replaced. An entry that is unchanged keeps its own text, and each the comments before it. */
-function rewrite(text: string, list: Node, before: readonly Entry[], after: readonly Entry[]): string {
-  const nodes = list.children ?? [];
-  const gapBefore = (index: number): string => {
-    const previous = nodes[index - 1];
-    const gap = text.slice(
-      previous ? previous.offset + previous.length : list.offset + 1,
-      nodes[index]?.offset ?? list.offset + list.length - 1,
-    );
-    return gap.replace(/\/\/.*|\/\*[\s\S]*?\*\/|,/g, (token) => (token === ',' ? '' : token));
-  };
-  const items = after.map((entry) => {
-    const index = before.findIndex(isNamed(entry.name));
-    const node = nodes[index];
-    const isUnchanged = node && isDeepStrictEqual(withoutBlanks(entry), withoutBlanks({ ...before[index] }));
-    const body = isUnchanged
-      ? text.slice(node.offset, node.offset + node.length)
-      : JSON.stringify(entry, null, 2).replaceAll('\n', '\n    ');
-    return (node ? gapBefore(index) : '\n    ') + body;
-  });
-  return `${text.slice(0, list.offset)}[${items.join(',')}${gapBefore(nodes.length).trimEnd()}\n  ]${text.slice(list.offset + list.length)}`;
-}
-
-/** Opens the vault for sealing, having made sure that its key is the one that sealed the rest. */
+/** Opens the vault for sealing. Throws unless its key opens what is sealed already, so that one key opens all. */
 export async function openVaultFor(entries: readonly Entry[]): Promise<Vault> {
-  const sealed = entries.find((entry) => hasSealed(JSON.stringify(entry)));
-  if (sealed) await revealed(sealed);
-  return Vault.open(!sealed);
+  const sealedEntry = entries.find((entry) => hasSealed(JSON.stringify(entry)));
+  if (!sealedEntry) return Vault.open({ mayCreateKey: true });
+  await revealed(sealedEntry);
+  return Vault.open({ mayCreateKey: false });
 }
 
-/** Applies a change under a lock, and seals whatever secret is in the clear, also one that was typed into the file. */
+/** Seals every secret that is in the clear. The vault is opened only if there is one, as opening may create a key. */
+async function sealSecrets(entries: Entry[], knownSecrets: readonly string[]): Promise<Entry[]> {
+  const hasClearSecret = (entry: Entry): boolean => secretsIn(entry, knownSecrets).length > 0;
+  if (!entries.some(hasClearSecret)) return entries;
+  const vault = await openVaultFor(entries);
+  const seal = (secret: string): string => vault.seal(secret);
+  return entries.map((entry) => hideSecrets(entry, seal, knownSecrets));
+}
+
+/** Applies a change under a lock, and seals all secrets, including those that were typed into the file. */
 export function updateRegistry(
   change: (entries: Entry[]) => Entry[],
   knownSecrets: readonly string[] = [],
@@ -83,20 +70,15 @@ export function updateRegistry(
   return withLock('registry', async () => {
     const text = readText(registryPath()) ?? EMPTY;
     const { entries: before, list } = parseRegistry(text);
-    const changed = change([...before]);
-    const vault = changed.some((entry) => secretsIn(entry, knownSecrets).length > 0)
-      ? await openVaultFor(changed)
-      : undefined;
-    const after = changed.map((entry) =>
-      vault ? hideSecrets(entry, (secret) => vault.seal(secret), knownSecrets) : entry,
-    );
-    const updated = rewrite(text, list, before, after);
+    const after = await sealSecrets(change([...before]), knownSecrets);
+    const updated = replaceList(text, list, before, after);
+    // Throws rather than store a file that could not be read back.
     parseRegistry(updated);
     await writePrivate(registryPath(), updated);
   });
 }
 
-/** Deletes all that a server has stored, so that nothing passes to a later one of its name. */
+/** Deletes all that a server has stored, so that a later server of the same name does not inherit it. */
 export function forgetServer(name: string): void {
   for (const path of [tokensPath(name), sandboxHome(name)]) removeTree(path);
 }

@@ -11,7 +11,8 @@ import { type Entry, mapTexts } from './entry.ts';
 const KEY_VARIABLE = 'THUNDERBOLT_SECRET_KEY';
 
 const SEALED = /\$\{sealed:([\w-]+)\}/g;
-const [NONCE, TAG] = [12, 16];
+const NONCE_LENGTH = 12;
+const TAG_LENGTH = 16;
 
 const keyPath = (): string => statePath('mcp', 'key');
 export const hasSealed = (text: string): boolean => text.includes('${sealed:');
@@ -27,7 +28,7 @@ export class Vault {
   private constructor(private readonly key: Buffer) {}
 
   /** A key is made only while nothing is sealed, since a second one would leave half of the secrets unreadable. */
-  static async open(mayCreateKey: boolean): Promise<Vault> {
+  static async open({ mayCreateKey }: { mayCreateKey: boolean }): Promise<Vault> {
     const given = process.env[KEY_VARIABLE]?.trim();
     if (!given && !mayCreateKey && !existsSync(keyPath())) throw wrongKey();
     const text =
@@ -38,7 +39,7 @@ export class Vault {
   }
 
   seal(secret: string): string {
-    const nonce = randomBytes(NONCE);
+    const nonce = randomBytes(NONCE_LENGTH);
     const cipher = createCipheriv('aes-256-gcm', this.key, nonce);
     const ciphertext = Buffer.concat([cipher.update(secret), cipher.final()]);
     return `\${sealed:${Buffer.concat([nonce, cipher.getAuthTag(), ciphertext]).toString('base64url')}}`;
@@ -54,9 +55,11 @@ export class Vault {
 
   private decrypt(bytes: Buffer): string {
     try {
-      const decipher = createDecipheriv('aes-256-gcm', this.key, bytes.subarray(0, NONCE), { authTagLength: TAG });
-      decipher.setAuthTag(bytes.subarray(NONCE, NONCE + TAG));
-      return Buffer.concat([decipher.update(bytes.subarray(NONCE + TAG)), decipher.final()]).toString();
+      const decipher = createDecipheriv('aes-256-gcm', this.key, bytes.subarray(0, NONCE_LENGTH), {
+        authTagLength: TAG_LENGTH,
+      });
+      decipher.setAuthTag(bytes.subarray(NONCE_LENGTH, NONCE_LENGTH + TAG_LENGTH));
+      return Buffer.concat([decipher.update(bytes.subarray(NONCE_LENGTH + TAG_LENGTH)), decipher.final()]).toString();
     } catch {
       throw wrongKey();
     }
@@ -65,14 +68,15 @@ export class Vault {
 
 /** Hides every variable and header, and whatever in the arguments or the URL is, or looks like, a credential. */
 export function hideSecrets(entry: Entry, hide: (secret: string) => string, known: readonly string[] = []): Entry {
-  const inLine = [...known, ...secretsOf([...(entry.args ?? []), entry.url ?? ''], {})].filter(
+  const embedded = [...known, ...secretsOf([...(entry.args ?? []), entry.url ?? ''], {})].filter(
     (secret) => secret && !hasSealed(secret),
   );
-  const pattern = inLine.sort((a, b) => b.length - a.length).map((secret) => secret.replace(/\W/g, '\\$&'));
+  const pattern = embedded.sort((a, b) => b.length - a.length).map((secret) => secret.replace(/\W/g, '\\$&'));
   const secretParts = new RegExp(pattern.join('|'), 'g');
   return mapTexts(entry, (text, isSecret) => {
     if (hasSealed(text)) return text;
-    return isSecret ? hide(text) : pattern.length > 0 ? text.replace(secretParts, hide) : text;
+    if (isSecret) return hide(text);
+    return pattern.length > 0 ? text.replace(secretParts, hide) : text;
   });
 }
 
@@ -98,7 +102,7 @@ export function secretsIn(entry: Entry, known: readonly string[] = []): string[]
 
 /** The entry with its secrets in the clear, and a list of them for keeping them out of logs. */
 export async function revealed(entry: Entry, mayUnseal = true): Promise<{ entry: Entry; secrets: string[] }> {
-  const vault = mayUnseal && hasSealed(JSON.stringify(entry)) ? await Vault.open(false) : undefined;
+  const vault = mayUnseal && hasSealed(JSON.stringify(entry)) ? await Vault.open({ mayCreateKey: false }) : undefined;
   const secrets: string[] = [];
   const clear = mapTexts(entry, (text) => vault?.unseal(text, (secret) => secrets.push(secret)) ?? text);
   return { entry: clear, secrets: [...secrets, ...secretsIn(clear)] };
