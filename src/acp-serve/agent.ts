@@ -7,8 +7,8 @@ import { ConversationStore, type StoredConversation, UnknownSessionError } from 
 import { replay } from './conversation/updates.ts';
 import { limits } from './limits.ts';
 import { chooseModel } from './models/settings.ts';
+import { OpenConversation } from './open-conversation.ts';
 import type { AgentOptions } from './options.ts';
-import { Session } from './session.ts';
 import { readSkills } from './skills.ts';
 import { AVAILABLE_COMMANDS, announcePreferences } from './slash-commands.ts';
 import { Workspace } from './workspace/workspace.ts';
@@ -22,7 +22,7 @@ type Meta = Pick<acp.NewSessionRequest, '_meta'>;
 export class Agent {
   private readonly workspace: Workspace;
   private readonly store: ConversationStore;
-  private readonly sessions = new Map<string, Session>();
+  private readonly sessions = new Map<string, OpenConversation>();
 
   constructor(
     private readonly options: AgentOptions,
@@ -34,7 +34,7 @@ export class Agent {
 
   async create(request: Meta): Promise<acp.NewSessionResponse> {
     const session = await this.open(() => this.store.create());
-    return { sessionId: session.conversation.stored.id, ...this.greet(session, request) };
+    return { sessionId: session.conversation.stored.id, ...this.setUp(session, request) };
   }
 
   async resume(request: acp.ResumeSessionRequest, withReplay: boolean): Promise<acp.ResumeSessionResponse> {
@@ -42,7 +42,7 @@ export class Agent {
     for (const update of withReplay ? replay(session.conversation.stored.records) : []) {
       await session.client.show(update);
     }
-    return this.greet(session, request);
+    return this.setUp(session, request);
   }
 
   list({ cursor }: acp.ListSessionsRequest): acp.ListSessionsResponse {
@@ -86,20 +86,20 @@ export class Agent {
     await Promise.all([...this.sessions.keys()].map((sessionId) => this.close(sessionId)));
   }
 
-  private find(sessionId: string): Session {
+  private find(sessionId: string): OpenConversation {
     const session = this.sessions.get(sessionId);
     if (!session) throw new UnknownSessionError();
     return session;
   }
 
-  private async open(load: () => Promise<StoredConversation>): Promise<Session> {
+  private async open(load: () => Promise<StoredConversation>): Promise<OpenConversation> {
     if (this.sessions.size >= limits.openSessions) {
       throw new UserError(`${limits.openSessions} sessions are open.`, 'Close some, or connect again.');
     }
-    // A broken config fails the request here, before anything is held.
+    // Throws for a broken config, before a conversation has been created or locked.
     chooseModel(this.options, readConfig());
     const stored = await load();
-    const session = new Session(
+    const session = new OpenConversation(
       new Conversation(stored),
       new Client(this.connection, stored.id),
       this.workspace,
@@ -109,10 +109,10 @@ export class Agent {
     return session;
   }
 
-  private greet(session: Session, { _meta }: Meta): acp.ResumeSessionResponse {
+  private setUp(session: OpenConversation, { _meta }: Meta): acp.ResumeSessionResponse {
     session.skills = readSkills(_meta) ?? session.skills;
     const state = { modes: session.preferences.modes(), configOptions: session.preferences.configOptions() };
-    // After the response, which is where a client learns of the session.
+    // The commands are sent after the response, because until then the client does not know the session's id.
     setTimeout(() =>
       session.client.show({ sessionUpdate: 'available_commands_update', availableCommands: AVAILABLE_COMMANDS }),
     );

@@ -12,7 +12,7 @@ const IMAGE_SIGNATURES: Record<string, RegExp> = {
   'image/webp': /^RIFF.{4}WEBP/s,
 };
 
-/** By content, because providers refuse an image whose stated type is wrong. */
+/** The image's media type, judged by its content, because providers refuse an image whose stated type is wrong. */
 export function imageType(bytes: Buffer): string | undefined {
   const head = bytes.toString('latin1', 0, 12);
   return Object.keys(IMAGE_SIGNATURES).find((type) => IMAGE_SIGNATURES[type]?.test(head));
@@ -79,7 +79,7 @@ async function toPart(block: ContentBlock, takesPdf: boolean): Promise<PromptPar
     case 'image':
       return fromBlob('image', block.mimeType, block.data, takesPdf);
     case 'resource_link':
-      // Only mentioned. If the model wants the file it has to use a tool, and so pass the gate.
+      // A link is not read here. The model must use a tool for that, which checks the path.
       return { type: 'text', text: `[${block.name}](${block.uri})` };
     case 'resource': {
       const { resource } = block;

@@ -9,7 +9,7 @@ export class Client {
     private readonly sessionId: string,
   ) {}
 
-  /** A client that has left is no error here: its leaving cancels the turn. */
+  /** Sends an update. A failure is ignored, because a closed connection already cancels the turn. */
   show(update: SessionUpdate): Promise<void> {
     return this.connection.notify('session/update', { sessionId: this.sessionId, update }).catch(() => {});
   }
@@ -23,7 +23,7 @@ export class Client {
     return this.say(`\n\n_${text}_\n\n`);
   }
 
-  /** The id of the chosen option; `undefined` for a cancellation, an error or nonsense. */
+  /** The id of the chosen option; `undefined` for a cancellation, an error or a malformed answer. */
   async ask(toolCall: ToolCallUpdate, options: PermissionOption[], signal: AbortSignal): Promise<string | undefined> {
     const question = this.connection.request('session/request_permission', {
       sessionId: this.sessionId,

@@ -14,8 +14,8 @@ import { runTurn } from './turn.ts';
 import { Changes } from './workspace/changes.ts';
 import type { Workspace } from './workspace/workspace.ts';
 
-/** An open conversation. Its prompts run one after another. */
-export class Session implements CommandContext {
+/** A conversation that a client has open, which ACP calls a session. Its prompts run one after another. */
+export class OpenConversation implements CommandContext {
   readonly preferences: Preferences;
   readonly permissions: Permissions;
   readonly changes: Changes;

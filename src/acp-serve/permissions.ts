@@ -32,9 +32,9 @@ function optionsFor({ scope }: Need): PermissionOption[] {
   }));
 }
 
-/** One session's answers to "may I?". They decide whether to ask, and never widen the confinement. */
+/** Decides whether an action needs the user's permission, and asks. No answer opens a path that `Workspace` refuses. */
 export class Permissions {
-  private readonly standing = new Map<string, boolean>();
+  private readonly alwaysAnswers = new Map<string, boolean>();
 
   constructor(
     private readonly mode: () => Mode,
@@ -49,7 +49,7 @@ export class Permissions {
   async require(need: Need, ask: Ask): Promise<void> {
     if (need.kind === 'change') this.requireWritable();
     const isImplied = this.skipAsking || (need.kind === 'change' && this.mode() === 'accept-edits');
-    const isAllowed = this.standing.get(need.scope) ?? (isImplied || (await this.putToUser(need, ask)));
+    const isAllowed = this.alwaysAnswers.get(need.scope) ?? (isImplied || (await this.putToUser(need, ask)));
     if (!isAllowed) throw new UserError('The user did not allow this.', 'Do not try another way to the same end.');
     // The mode may have changed while the question was open.
     if (need.kind === 'change') this.requireWritable();
@@ -58,7 +58,7 @@ export class Permissions {
   private async putToUser(need: Need, ask: Ask): Promise<boolean> {
     const answer = await ask(optionsFor(need));
     const isAllowed = answer === 'allow_once' || answer === 'allow_always';
-    if (answer === 'allow_always' || answer === 'reject_always') this.standing.set(need.scope, isAllowed);
+    if (answer === 'allow_always' || answer === 'reject_always') this.alwaysAnswers.set(need.scope, isAllowed);
     return isAllowed;
   }
 }

@@ -31,9 +31,11 @@ export class Preferences {
   /** Reads the config each time, so that a key saved on the host works at the next prompt. */
   model(): ModelChoice {
     const config = readConfig();
-    const hosts = chooseModel(this.options, config);
+    const hostChoice = chooseModel(this.options, config);
     const { model } = this.conversation.preferences;
-    return model?.provider === hosts.providerName ? chooseModel({ ...this.options, model: model.id }, config) : hosts;
+    return model?.provider === hostChoice.providerName
+      ? chooseModel({ ...this.options, model: model.id }, config)
+      : hostChoice;
   }
 
   async set(option: string, value: unknown): Promise<void> {
@@ -44,7 +46,7 @@ export class Preferences {
     } else if (id === 'thinking') {
       this.conversation.add({ type: 'preferences', thinking: oneOf(THINKING_LEVELS, value, 'thinking level') });
     } else {
-      // Some providers take the id as part of the URL's path.
+      // Some providers put the id in the URL's path, so it must not be able to lead to another endpoint.
       if (typeof value !== 'string' || !/^(?!.*\.\.)[\w@][\w.:/@+-]{0,199}$/.test(value)) {
         throw new UserError('That is not a model id.', '/model lists them.');
       }

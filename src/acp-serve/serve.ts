@@ -23,17 +23,17 @@ const INTRODUCTION: acp.InitializeResponse = {
 
 /** Speaks ACP until the input ends. */
 export async function serveAgent(options: AgentOptions, input: Readable, output: Writable): Promise<void> {
-  // Everything but `initialize` waits for this, so that the first answer needs none of it.
+  // The agent's code is loaded late, so that `initialize` is answered without waiting for it.
   let loading: Promise<Agent> | undefined;
   const load = (): Promise<Agent> => {
     loading ??= import('./agent.ts').then(({ Agent }) => new Agent(options, connection.client));
     return loading;
   };
-  const using = <T>(use: (agent: Agent) => T | Promise<T>): Promise<T> =>
+  const withAgent = <T>(use: (agent: Agent) => T | Promise<T>): Promise<T> =>
     load()
       .then(use)
       .catch((error) => {
-        // Of any other error the SDK shows only "Internal error".
+        // The SDK passes on the message of a RequestError only, and says "Internal error" for the rest.
         throw error instanceof UserError ? new acp.RequestError(INTERNAL_ERROR, error.message) : error;
       });
 
@@ -43,18 +43,18 @@ export async function serveAgent(options: AgentOptions, input: Readable, output:
       setTimeout(() => load().catch(() => {}));
       return INTRODUCTION;
     })
-    .onRequest('session/prompt', ({ params }) => using((agent) => agent.prompt(params)))
-    .onNotification('session/cancel', ({ params }) => using((agent) => agent.cancel(params.sessionId)))
-    .onRequest('session/new', ({ params }) => using((agent) => agent.create(params)))
-    .onRequest('session/resume', ({ params }) => using((agent) => agent.resume(params, false)))
-    .onRequest('session/load', ({ params }) => using((agent) => agent.resume(params, true)))
-    .onRequest('session/list', ({ params }) => using((agent) => agent.list(params)))
-    .onRequest('session/close', ({ params }) => using((agent) => agent.close(params.sessionId)))
+    .onRequest('session/prompt', ({ params }) => withAgent((agent) => agent.prompt(params)))
+    .onNotification('session/cancel', ({ params }) => withAgent((agent) => agent.cancel(params.sessionId)))
+    .onRequest('session/new', ({ params }) => withAgent((agent) => agent.create(params)))
+    .onRequest('session/resume', ({ params }) => withAgent((agent) => agent.resume(params, false)))
+    .onRequest('session/load', ({ params }) => withAgent((agent) => agent.resume(params, true)))
+    .onRequest('session/list', ({ params }) => withAgent((agent) => agent.list(params)))
+    .onRequest('session/close', ({ params }) => withAgent((agent) => agent.close(params.sessionId)))
     .onRequest('session/set_mode', ({ params }) =>
-      using(async (agent) => void (await agent.configure(params.sessionId, 'mode', params.modeId))),
+      withAgent(async (agent) => void (await agent.configure(params.sessionId, 'mode', params.modeId))),
     )
     .onRequest('session/set_config_option', ({ params }) =>
-      using((agent) => agent.configure(params.sessionId, params.configId, params.value)),
+      withAgent((agent) => agent.configure(params.sessionId, params.configId, params.value)),
     )
     .connect(acp.ndJsonStream(Writable.toWeb(output), Readable.toWeb(input), { maxMessageBytes: limits.message }));
 

@@ -19,9 +19,9 @@ export interface Turn extends CallContext {
 const isFailure = (error: unknown, ...kinds: ModelFailure['kind'][]): boolean =>
   error instanceof ModelFailure && kinds.includes(error.kind);
 
-/** A prompt that has no answer yet stays as it is. */
+/** Summarises the history, except a prompt that has no answer yet. False if that cannot make room. */
 async function makeRoom({ conversation, model, client, signal }: Turn, isFirstStep: boolean): Promise<boolean> {
-  // No summary makes room for a prompt that is too long by itself, so the history is not given up for one.
+  // A prompt that exceeds the window by itself fails anyway, so the history is kept as it is.
   if (isFirstStep && estimateTokens(conversation.history.at(-1)?.parts ?? []) > model.settings.window) return false;
   const wasCompacted = await compact(conversation, isFirstStep ? 1 : 0, model, signal);
   if (wasCompacted) await client.remark('Earlier messages were summarised to make room.');

@@ -13,10 +13,15 @@ export function isSecretName(name: string): boolean {
   return SECRET_NAME.test(name) && !/^(?:OLD)?PWD$|[-_](?:file|path|dir|sock|url)$/i.test(name);
 }
 
+/** Such as `--api-key`, whose value is the next argument. */
+function isSecretFlag(word: string): boolean {
+  return /^-[\w-]*$/.test(word) && isSecretName(word);
+}
+
+/** The credentials in one argument of a command. `previous` is the argument before it. */
 function secretsInWord(word: string, previous = ''): string[] {
-  const whole =
-    /^[\w-]+$/.test(previous) && previous.startsWith('-') && isSecretName(previous) && !word.startsWith('--');
-  if (whole) return [word];
+  if (isSecretFlag(previous) && !word.startsWith('--')) return [word];
+  // As in `curl -u name:password`.
   if (/^(?:-u|--user)$/.test(previous)) return word.split(/:(.+)/s).slice(1, 2);
   const [, name = '', assigned = ''] = /^([\w-]+)(?:=|: +)(.+)$/s.exec(word) ?? [];
   const named = [...word.matchAll(NAMED_VALUE), ...word.matchAll(FLAG_IN_SCRIPT)];
@@ -50,7 +55,7 @@ export function secretsOf(command: readonly string[], environment: NodeJS.Proces
 
 /** Masks the given secrets in text. Very short ones are left, since they would match ordinary words. */
 export function createRedactor(secrets: readonly string[]): (text: string) => string {
-  // Logs go line by line, and often as JSON.
+  // A log may show a secret escaped as JSON, or one line of it at a time.
   const forms = secrets.flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), ...secret.split(/\r?\n/)]);
   const longestFirst = [...new Set(forms)]
     .filter(({ length }) => length >= SHORTEST_HIDDEN)

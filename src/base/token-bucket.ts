@@ -3,6 +3,7 @@ export interface Rate {
   burst: number;
 }
 
+/** Allows `burst` actions at once, and `perSecond` of them in the long run. */
 export class TokenBucket {
   #tokens: number;
   #filledAt = performance.now();
@@ -11,6 +12,7 @@ export class TokenBucket {
     this.#tokens = rate.burst;
   }
 
+  /** Whether one more action is allowed now. If so, it is counted. */
   take(): boolean {
     const now = performance.now();
     this.#tokens = Math.min(this.rate.burst, this.#tokens + ((now - this.#filledAt) * this.rate.perSecond) / 1000);
@@ -20,6 +22,7 @@ export class TokenBucket {
     return true;
   }
 
+  /** Takes back the count of one action. */
   refund(): void {
     this.#tokens += 1;
   }

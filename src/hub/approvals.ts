@@ -1,6 +1,6 @@
 import { UserError } from '../base/errors.ts';
 import { printable, shellWords } from '../base/text.ts';
-import type { Route } from './catalogue.ts';
+import type { ItemRoute } from './catalogue.ts';
 import { limits } from './limits.ts';
 import type { Params, Peer } from './peer.ts';
 import { matchingRules } from './rules.ts';
@@ -24,7 +24,7 @@ function canBeAsked(capabilities: unknown): boolean {
 }
 
 /** Ask beats allow, so it is the ask rules themselves that have to become allow rules. */
-function commandToAllow({ upstream: { server }, original, item }: Route): string {
+function commandToAllow({ upstream: { server }, original, item }: ItemRoute): string {
   const rules = matchingRules(server.entry.ask, [original, `${item.name}`]);
   const options = (rules.length > 0 ? rules : [original]).flatMap((glob) => ['--allow', glob]);
   return `\`${shellWords(['thunderbolt', 'mcp', 'set', server.entry.name, ...options])}\`${server.project ? " in the project's folder" : ''}`;
@@ -40,7 +40,7 @@ export class Approvals {
   ) {}
 
   /** Throws unless the call may go ahead. */
-  async require(route: Route, input: unknown, signal: AbortSignal): Promise<void> {
+  async require(route: ItemRoute, input: unknown, signal: AbortSignal): Promise<void> {
     const { name } = route.upstream.server.entry;
     const key = JSON.stringify([name, route.original]);
     if (route.ruling === 'allow' || this.forSession.has(key)) return;

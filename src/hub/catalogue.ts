@@ -4,7 +4,8 @@ import { type Ruling, ruleOn } from './rules.ts';
 import { LISTS, type ListKind, type Upstream } from './servers/upstream.ts';
 import { exposedName } from './tool-names.ts';
 
-export interface Route {
+/** Which server a tool, prompt or resource belongs to. */
+export interface ItemRoute {
   upstream: Upstream;
   /** The server's own name or URI for the item. */
   original: string;
@@ -15,7 +16,7 @@ export interface Route {
 
 interface Merged {
   sources: (readonly Params[] | undefined)[];
-  routes: Map<string, Route>;
+  routes: Map<string, ItemRoute>;
 }
 
 function mayOwn({ server }: Upstream, name: string): boolean {
@@ -40,7 +41,7 @@ export class Catalogue {
   }
 
   /** Starts only the servers that could have the item, and only if those that come first have not been asked yet. */
-  async find(kind: ListKind, key: string): Promise<Route | undefined> {
+  async find(kind: ListKind, key: string): Promise<ItemRoute | undefined> {
     const candidates = this.upstreams.filter((upstream) => LISTS[kind].key !== 'name' || mayOwn(upstream, key));
     const known = this.routes(kind).get(key);
     if (known && candidates.every((upstream) => upstream.items(kind))) return known;
@@ -48,7 +49,7 @@ export class Catalogue {
     return this.routes(kind).get(key);
   }
 
-  routes(kind: ListKind): Map<string, Route> {
+  routes(kind: ListKind): Map<string, ItemRoute> {
     const sources = this.upstreams.map((upstream) => upstream.items(kind));
     let merged = this.merged.get(kind);
     if (!merged || sources.some((items, index) => items !== merged?.sources[index])) {
@@ -58,9 +59,9 @@ export class Catalogue {
     return merged.routes;
   }
 
-  private merge(kind: ListKind): Map<string, Route> {
+  private merge(kind: ListKind): Map<string, ItemRoute> {
     const { key } = LISTS[kind];
-    const routes = new Map<string, Route>();
+    const routes = new Map<string, ItemRoute>();
     for (const upstream of this.upstreams) {
       const { prefix } = upstream.server.entry;
       for (const item of upstream.items(kind) ?? []) {

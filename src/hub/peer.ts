@@ -11,11 +11,12 @@ import { errorMessage, UserError } from '../base/errors.ts';
 import { unlessAborted } from '../base/wait.ts';
 
 export type Params = Record<string, unknown>;
-export type Message = { method: string; params?: Params | undefined };
+/** A request or a notification, without its id. */
+export type MethodCall = { method: string; params?: Params | undefined };
 
 export interface Handlers {
-  onRequest(request: Message, signal: AbortSignal): Promise<Params>;
-  onNotification(notification: Message): void;
+  onRequest(request: MethodCall, signal: AbortSignal): Promise<Params>;
+  onNotification(notification: MethodCall): void;
 }
 
 export const HUB_INFO = { name: 'thunderbolt', title: 'Thunderbolt hub', version };
@@ -45,7 +46,7 @@ export class TimedOut extends UserError {}
  * One end of an MCP connection, on the SDK's request tracking and cancellation. The SDK's own client and server drop
  * the fields and methods that they do not know, which a hub has to pass on.
  */
-export class Peer extends Protocol<Message, Message, Params> {
+export class Peer extends Protocol<MethodCall, MethodCall, Params> {
   private readonly silenced = new AbortController();
 
   constructor({ onRequest, onNotification }: Handlers) {
@@ -62,7 +63,7 @@ export class Peer extends Protocol<Message, Message, Params> {
     this.silenced.abort();
   }
 
-  async ask(request: Message, timeout: number, signal?: AbortSignal): Promise<Params> {
+  async ask(request: MethodCall, timeout: number, signal?: AbortSignal): Promise<Params> {
     try {
       const result = await unlessAborted(
         this.silenced.signal,
@@ -79,7 +80,7 @@ export class Peer extends Protocol<Message, Message, Params> {
   }
 
   /** A peer that has gone misses nothing by missing a notification. */
-  tell(notification: Message): Promise<void> {
+  tell(notification: MethodCall): Promise<void> {
     return this.notification(notification).catch(() => {});
   }
 

@@ -1,8 +1,8 @@
 import { UserError } from '../base/errors.ts';
 import { Approvals } from './approvals.ts';
-import { Catalogue, type Route } from './catalogue.ts';
+import { Catalogue, type ItemRoute } from './catalogue.ts';
 import { limits } from './limits.ts';
-import { INVALID_PARAMS, METHOD_NOT_FOUND, type Message, type Params, type Peer, RpcError } from './peer.ts';
+import { INVALID_PARAMS, METHOD_NOT_FOUND, type MethodCall, type Params, type Peer, RpcError } from './peer.ts';
 import type { Server } from './registry/available.ts';
 import type { ConnectOptions } from './servers/connection.ts';
 import { LIST_KINDS, LISTS, type ListKind, Upstream } from './servers/upstream.ts';
@@ -37,11 +37,11 @@ export class Router {
     this.approvals = new Approvals(client, introduction.capabilities);
   }
 
-  async answer({ method, params = {} }: Message, signal: AbortSignal): Promise<Params> {
+  async answer({ method, params = {} }: MethodCall, signal: AbortSignal): Promise<Params> {
     const kind = LIST_KINDS.find((each) => LISTS[each].method === method);
     // One page, since not every client asks for a second.
     if (kind) return { [kind]: await this.catalogue.list(kind) };
-    const forward = ({ upstream }: Pick<Route, 'upstream'>, changes?: Params): Promise<Params> =>
+    const forward = ({ upstream }: Pick<ItemRoute, 'upstream'>, changes?: Params): Promise<Params> =>
       upstream.supervisor.ask({ method, params: { ...params, ...changes } }, signal);
     switch (method) {
       case 'tools/call':
@@ -86,7 +86,7 @@ export class Router {
   }
 
   /** Passes on what the client says of its roots, or of its progress with a server's request. */
-  broadcast(notification: Message): void {
+  broadcast(notification: MethodCall): void {
     for (const { supervisor } of this.upstreams) {
       const { connection } = supervisor;
       connection?.ready.then(
@@ -100,7 +100,7 @@ export class Router {
     await Promise.all(this.upstreams.map(({ supervisor }) => supervisor.close()));
   }
 
-  private async named(kind: 'tools' | 'prompts', name: unknown): Promise<Route> {
+  private async named(kind: 'tools' | 'prompts', name: unknown): Promise<ItemRoute> {
     const route = await this.catalogue.find(kind, `${name}`);
     if (route) return route;
     throw new RpcError(
@@ -157,7 +157,7 @@ export class Router {
     return this.upstreams.filter(({ supervisor }) => supervisor.connection?.capabilities[capability]);
   }
 
-  private async askRunning(capability: string, request: Message): Promise<Params[]> {
+  private async askRunning(capability: string, request: MethodCall): Promise<Params[]> {
     const answers = this.running(capability).map(({ supervisor }) => supervisor.connection?.ask(request, limits.list));
     return (await Promise.all(answers.map((answer) => answer?.catch(() => undefined)))).filter(
       (result) => result !== undefined,

@@ -1,5 +1,5 @@
 import type { Readable, Writable } from 'node:stream';
-import { agreeOnVersion, HUB_INFO, type Message, type Params, Peer } from './peer.ts';
+import { agreeOnVersion, HUB_INFO, type MethodCall, type Params, Peer } from './peer.ts';
 import type { Available } from './registry/available.ts';
 import { Router } from './router.ts';
 import { StreamTransport } from './stream-transport.ts';
@@ -36,7 +36,7 @@ export async function serveHub(
     return new Router(servers, client, introduction, log);
   }
 
-  async function answer(request: Message, signal: AbortSignal): Promise<Params> {
+  async function answer(request: MethodCall, signal: AbortSignal): Promise<Params> {
     const introduction = request.method === 'initialize' ? (request.params ?? {}) : undefined;
     routing ??= createRouter(introduction ?? {});
     const router = await routing;

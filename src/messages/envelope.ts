@@ -48,7 +48,7 @@ export function toEnvelope(fields: readonly (Field | undefined)[]): Envelope {
   const id = written === 'true' || written === 'false' ? undefined : written;
   const method = stringValue(fields[Slot.Method]);
   let kind: Envelope['kind'] = 'invalid';
-  // Servers drop such a request without a word. Null is not valid either, but many accept it.
+  // Servers silently drop a request whose params are a scalar, so it is invalid here. Many accept null, so that passes.
   const hasScalarParams = (fields[Slot.Params]?.text ?? 'null') !== 'null';
   if (stringValue(fields[Slot.Version]) === '2.0' && !hasScalarParams && (id !== undefined || !fields[Slot.Id])) {
     if (method !== undefined) kind = id === undefined ? 'notification' : 'request';

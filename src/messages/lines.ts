@@ -1,12 +1,12 @@
 const LINE_FEED = 0x0a;
 const LINE_END = Buffer.of(LINE_FEED);
-const WORTH_COPYING = 64 * 1024;
+const LARGEST_COPIED_AVERAGE = 64 * 1024;
 
 /** The messages as LF-ended lines. Small ones are joined for a single write; large ones are not copied. */
 export function toLines(messages: readonly Buffer[]): Buffer[] {
   let size = messages.length;
   for (const message of messages) size += message.length;
-  if (size > WORTH_COPYING * messages.length) return messages.flatMap((message) => [message, LINE_END]);
+  if (size > LARGEST_COPIED_AVERAGE * messages.length) return messages.flatMap((message) => [message, LINE_END]);
   const joined = Buffer.allocUnsafe(size);
   let offset = 0;
   for (const message of messages) {

@@ -13,7 +13,7 @@ export interface Fault {
 export interface Message {
   /** One line without its ending. Of an oversized message, only the start. */
   bytes: Buffer;
-  /** More than one in a batch. Of a faulty message, what could be made out. */
+  /** One for each message of a batch, else one. For a faulty message, they hold what was read before the fault. */
   envelopes: Envelope[];
   fault: Fault | undefined;
 }
@@ -34,7 +34,7 @@ const isInvalid = ({ kind }: Envelope): boolean => kind === 'invalid';
 const isBlank = (byte: number): boolean => byte === SPACE || byte === RETURN || byte === 0x09;
 
 /** In valid JSON a line break is only spacing, but a line reader would see the start of another message. */
-function flatten(bytes: Buffer): void {
+function blankOutLineBreaks(bytes: Buffer): void {
   for (const lineBreak of [LINE_FEED, RETURN]) {
     for (let at = bytes.indexOf(lineBreak); at >= 0; at = bytes.indexOf(lineBreak, at)) bytes[at] = SPACE;
   }
@@ -46,7 +46,10 @@ function withoutBom(bytes: Buffer, envelopes: Envelope[]): Buffer {
   return bytes.subarray(3);
 }
 
-/** The scan stops at a reply's first error, but the MCP SDK writes the id last, and its call should not hang. */
+/**
+ * Finds the id at the end of a malformed reply, so that its request can be failed and does not hang. The scan stops at
+ * the first error, and the MCP SDK writes the id last.
+ */
 function withTrailingId(bytes: Buffer, envelopes: Envelope[]): Envelope[] {
   const [first] = envelopes;
   if (!first?.fields[Slot.Outcome] || first.id !== undefined) return envelopes;
@@ -110,7 +113,7 @@ export class MessageReader {
     if (fault) return { bytes, envelopes: scan.fault ? withTrailingId(bytes, envelopes) : envelopes, fault };
     if (scan.hasLineBreak) {
       if (bytes.at(-1) === RETURN) bytes = bytes.subarray(0, -1);
-      flatten(bytes);
+      blankOutLineBreaks(bytes);
     }
     return { bytes: withoutBom(bytes, envelopes), envelopes, fault };
   }

@@ -1,7 +1,7 @@
 import { limits } from '../base/limits.ts';
 
-// Checks JSON as its bytes arrive and notes a few fields, building nothing. JSON.parse would need a whole
-// message in memory several times over, round large ids, and hold up every other session while it ran.
+// Checks JSON as its bytes arrive and notes a few fields, without building the value. JSON.parse would need
+// a whole message in memory several times over, round large ids, and hold up every other session while it ran.
 
 /** A watched member. `text` is its value as written, unless that is an object, an array or over-long. */
 export interface Field {
@@ -24,6 +24,7 @@ export interface Scan {
   hasLineBreak: boolean;
 }
 
+// The order matters: states are compared with < and >= to tell structure, text and numbers apart.
 // biome-ignore format: reads best in rows
 enum State {
   Value, FirstElement, FirstKey, Key, Colon, AfterValue,
@@ -44,7 +45,8 @@ const BOM = '\xef\xbb\xbf';
 const ESCAPES = new Set(Buffer.from('"\\/bfnrt'));
 const HEX_DIGITS = new Set(Buffer.from('0123456789abcdefABCDEF'));
 const END_OF_TEXT = Buffer.from(' ');
-const WORTH_A_VIEW = 512;
+/** Reading four bytes at a time needs a DataView, which costs more than it saves on chunks up to this size. */
+const WORD_SCAN_THRESHOLD = 512;
 
 /** The index of the next quote, backslash or control character, or `end`. */
 function skipPlainText(bytes: Buffer, words: DataView | undefined, from: number, end: number): number {
@@ -101,7 +103,8 @@ export class Scanner {
   constructor(private readonly watched: readonly Watch[]) {}
 
   write(bytes: Buffer, start: number, end: number): void {
-    const words = end - start > WORTH_A_VIEW ? new DataView(bytes.buffer, bytes.byteOffset, bytes.length) : undefined;
+    const words =
+      end - start > WORD_SCAN_THRESHOLD ? new DataView(bytes.buffer, bytes.byteOffset, bytes.length) : undefined;
     this.offset -= start;
     if (this.tokenFrom >= 0) this.tokenFrom = start;
     let state = this.state;
@@ -231,7 +234,7 @@ export class Scanner {
   private findWatch(candidates: readonly Watch[]): Watch | undefined {
     const { token, tokenLength } = this;
     for (const watch of candidates) if (this.tokenIs(watch.name)) return watch;
-    // To the program at the other end, "\u0069d" is "id".
+    // A key with escapes is decoded, because the receiver will read "\u0069d" as "id".
     for (let index = 0; index < tokenLength; index++) {
       if (token[index] !== Byte.Backslash) continue;
       const key: string = JSON.parse(`"${token.toString('utf8', 0, tokenLength)}"`);
@@ -254,7 +257,7 @@ export class Scanner {
     return text;
   }
 
-  /** Only ever true of ASCII. */
+  /** Compares the token with the text, without decoding it. Text that is not ASCII never matches. */
   private tokenIs(text: string): boolean {
     const { token, tokenLength } = this;
     if (text.length !== tokenLength) return false;

@@ -14,7 +14,7 @@ export function estimateTokens(parts: readonly Parameters<typeof partTokens>[0][
   return parts.reduce((sum, part) => sum + partTokens(part), 0);
 }
 
-/** By real path, the digest of each file as the model last saw it. */
+/** The digest of each file as the model last saw it, keyed by its real path. */
 export interface SeenFiles {
   get(path: string): string | undefined;
   set(path: string, digest: string): void;

@@ -11,7 +11,7 @@ import { type ConversationRecord, FORMAT_VERSION, type HeaderRecord } from './re
 
 export interface StoredConversation {
   id: string;
-  /** The path of its files, less their extensions. */
+  /** The path of its journal and of its undo file, without the extension. */
   stem: string;
   journal: Journal<ConversationRecord>;
   records: ConversationRecord[];
@@ -32,7 +32,7 @@ export class UnknownSessionError extends UserError {
   }
 }
 
-/** The conversations of one workspace. No other workspace's can be named through it. */
+/** The conversations of one workspace. Those of another workspace cannot be opened through it. */
 export class ConversationStore {
   private readonly folder: string;
 
@@ -78,7 +78,7 @@ export class ConversationStore {
       .sort((a, b) => b.updatedAt.getTime() - a.updatedAt.getTime());
   }
 
-  /** The title comes before the first prompt, so the start of the file is enough. */
+  /** Reads only the start of the file, since the title is stored before the first prompt. */
   title(id: string): string | undefined {
     const head = Buffer.alloc(16 * KiB);
     const descriptor = openSync(this.path(id), 'r');

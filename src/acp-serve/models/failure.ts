@@ -47,7 +47,7 @@ function classify(status: number | undefined, text: string): FailureKind {
 }
 
 function retryAfter(headers: Record<string, string> = {}, body = ''): number | undefined {
-  // Gemini says it in the body.
+  // Gemini gives the delay in the body, not in a header.
   const { 'retry-after-ms': milliseconds, 'retry-after': when = /"retryDelay":\s*"([\d.]+)s"/.exec(body)?.[1] ?? '' } =
     headers;
   const wait = milliseconds
@@ -74,7 +74,7 @@ export function toFailure(error: unknown, { providerName, baseUrl, key }: ModelS
   const text = key && key.value.length > 3 ? describe(error).replaceAll(key.value, MASK) : describe(error);
   return new ModelFailure(
     `${providerName} at ${new URL(baseUrl).host} failed (${truncate(text, 600)}).`,
-    // The body has the provider's error code too.
+    // The body is searched too, because it holds the provider's error code.
     classify(status, `${text} ${status ? call?.responseBody : ''}`),
     retryAfter(call?.responseHeaders, call?.responseBody),
   );

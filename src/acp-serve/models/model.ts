@@ -51,7 +51,7 @@ export class Model {
       } catch (error) {
         signal.throwIfAborted();
         const failure = toFailure(error, settings);
-        // What the user has already seen cannot be taken back.
+        // No retry once text has been streamed: the user would see it twice.
         const wasShown = reply.parts.some((part) => part.type !== 'call' && part.text);
         if (wasShown || retries === limits.model.retries || !(await this.recover(failure, retries, signal))) {
           throw failure;

@@ -23,7 +23,7 @@ function toUserPart(part: PromptPart, { provider }: Recipient): LanguageModelV3T
   return { type: 'file', data: part.data, mediaType: part.mediaType, filename: part.name };
 }
 
-/** Each provider has its own idea of a valid id, and all accept these characters. */
+/** A call id from another model is reduced to the characters that every provider accepts. */
 const portable = (id: string, isOwn: boolean): string => (isOwn ? id : id.replace(/[^\w-]/g, '_'));
 
 /** Reasoning and signatures mean something only to the model that made them. */
@@ -87,7 +87,7 @@ export function toPrompt(system: string, history: readonly Exchange[], recipient
     );
   }
   if (recipient.provider.protocol === 'anthropic') {
-    // The system prompt, what the last request ended with, and all of this one.
+    // Cache markers go on the system prompt, on the end of the previous request, and on the end of this one.
     const lastReply = messages.findLastIndex(({ role }) => role === 'assistant');
     for (const message of [messages[0], messages[lastReply - 1], messages.at(-1)]) {
       if (message) message.providerOptions = CACHE_UP_TO_HERE;

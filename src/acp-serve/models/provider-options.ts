@@ -47,7 +47,7 @@ function chatThinking({ provider }: ModelSettings, level: ThinkingLevel): JSONOb
   return provider.thinking === 'effort' && level !== 'off' ? { reasoningEffort: EFFORTS[level] } : {};
 }
 
-/** Without a level, nothing is said about thinking. */
+/** The provider's own request options. Without a level, they leave thinking at the provider's default. */
 export function providerOptions(
   settings: ModelSettings,
   level: ThinkingLevel | undefined,
@@ -58,7 +58,7 @@ export function providerOptions(
     case 'anthropic':
       return { anthropic: level ? anthropicThinking(model, level) : {} };
     case 'responses':
-      // The history is ours to keep, so the provider need not store it.
+      // Each request carries the whole history, so the provider need not store it.
       return { openai: { store: false, promptCacheKey: cacheKey, ...(level && responsesThinking(level)) } };
     case 'gemini':
       return { google: level ? geminiThinking(model, level) : {} };

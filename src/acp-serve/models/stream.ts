@@ -16,7 +16,7 @@ export type OnDelta = (type: SpokenPart['type'], text: string) => Promise<void>;
 
 type Finish = LanguageModelV3StreamPart & { type: 'finish' };
 
-/** The adapters' own reasons, and providers' that they pass on. Any other is a failure. */
+/** Finish reasons, as the adapters name them or as they pass them on from a provider. Any other is a failure. */
 // biome-ignore format: one outcome a row
 const STOPS: Record<string, Reply['stop']> = {
   stop: 'done', 'tool-calls': 'done', eos: 'done', eos_token: 'done', end_turn: 'done', stop_sequence: 'done',
@@ -28,13 +28,13 @@ function parseInput(json: string): unknown {
   try {
     return JSON.parse(json || '{}');
   } catch {
-    // The tool tells the model what was wrong with it.
+    // This fails the tool's check of its input, which tells the model what was wrong.
     return { invalidJson: json };
   }
 }
 
 function finish(reply: Reply, { finishReason: { unified, raw }, usage }: Finish): void {
-  // Some adapters make up a finish when the stream just ends, but then they have no reason from the provider.
+  // Some adapters report a finish when the stream was only cut off. Such a finish has no reason from the provider.
   if (unified === 'other' && raw === undefined) return;
   reply.stop = STOPS[unified === 'other' ? `${raw}`.toLowerCase() : unified];
   if (!reply.stop) throw new Error(`the model stopped with ${raw ?? 'an error'}`);

@@ -27,7 +27,7 @@ export function changedMeanwhile({ name }: Place): UserError {
   );
 }
 
-/** An answer is for the file that was shown, so the path must still lead there. */
+/** Throws if the path now leads elsewhere: the user's permission was for the file that they were shown. */
 export function requireSamePlace(before: Place, now: Place): Place {
   if (before.real === now.real) return now;
   throw new UserError(`${before.name} now leads somewhere else.`, 'Nothing was done. Look again first.');

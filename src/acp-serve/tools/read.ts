@@ -12,7 +12,7 @@ import { defineTool, pathArgument } from './tool.ts';
 
 const BINARY_SAMPLE = 8000;
 
-/** `offset` is a line number. A fraction goes that far into the line, which is the way through a very long one. */
+/** `offset` is a line number. A fraction starts partway into that line, so that a very long line can be paged. */
 function page(text: string, offset: number, limit: number): string {
   const lines = text.split(/\r?\n/);
   if (lines.at(-1) === '') lines.pop();

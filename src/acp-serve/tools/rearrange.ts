@@ -38,7 +38,7 @@ export const move = defineTool({
   async run({ from, to }, context) {
     const { workspace, changes } = context;
     const [source, target] = locateMove(from, to, workspace);
-    // Under a harmless name, a secret could be read without asking.
+    // Moving a secret file asks first, because under its new name it could be read without asking.
     await permitIfSecret(source, context);
     await permitIfSecret(target, context);
     await context.permit({ kind: 'change', scope: 'moves' });
@@ -50,7 +50,7 @@ export const move = defineTool({
   },
 });
 
-/** The place and all that is in it, contents first. Each passes the gate, so a repository inside stops the whole. */
+/** The place and all that is in it, contents first. Each path is checked, so a .git inside refuses the whole. */
 function withContents(place: Place, workspace: Workspace, found: Place[] = []): Place[] {
   for (const { name } of peek(place.real)?.isDirectory() ? readFolder(place) : []) {
     withContents(workspace.locate(join(place.real, name), 'rearrange'), workspace, found);

@@ -16,7 +16,7 @@ export interface CallContext extends Omit<ToolContext, 'permit'> {
 /** The model writes part of a title, which must not be able to disguise what is being asked. */
 const tidyTitle = (title: string): string => truncate(printable(title), 500);
 
-/** A call that cannot be made is still shown, and fails when it runs. */
+/** A call with an unknown tool or bad input is still shown to the user, and then fails when it is run. */
 function bind({ name, input }: CallPart, tool: Tool | undefined): BoundCall {
   try {
     if (tool) return tool.bind(input);

@@ -18,7 +18,7 @@ export const webfetch = defineTool({
       allowsAddress: isPublicAddress,
       permit: ({ host, href }) => permit({ kind: 'fetch', scope: `fetches from ${host}` }, { title: `Fetch ${href}` }),
     });
-    // The tool has no other argument, and a fragment never reaches the server.
+    // The offset travels in the URL's fragment: the tool has no other argument, and servers never see a fragment.
     const [address, fragment = ''] = url.split('#');
     const start = Number(/^offset=(\d+)$/.exec(fragment)?.[1] ?? 0);
     const end = start + limits.output.size;

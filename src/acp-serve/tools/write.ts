@@ -73,7 +73,7 @@ export const edit = defineTool({
   async run({ path, old_text: oldText, new_text: newText, replace_all: all = false }, context) {
     const { workspace, changes, seen } = context;
     const asked = workspace.locate(path, 'write');
-    // Whether a guess matches would tell the model what the file says.
+    // Asked before matching: whether old_text is found would let the model guess a secret file's content.
     await permitIfSecret(asked, context);
     const shown = readFile(asked);
     const planned = replaceText(shown, { oldText, newText, all });

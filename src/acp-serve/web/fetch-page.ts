@@ -10,7 +10,7 @@ import { pageText } from './page-text.ts';
 
 export interface FetchPolicy {
   allowsAddress(address: string): boolean;
-  /** Throws unless the host may be contacted. It comes before the name is looked up, since that tells its owner too. */
+  /** Throws unless the host may be contacted. Called before the DNS look-up, which can itself leak data. */
   permit(url: URL): Promise<void>;
   signal: AbortSignal;
 }
@@ -31,7 +31,7 @@ function requireAllowed({ host }: URL, addresses: readonly string[], { allowsAdd
   }
 }
 
-/** Counts after decompression, which fetch does as the body is read. */
+/** Reads the body up to the size limit, which applies to the bytes after decompression. */
 async function readBody({ body }: Response): Promise<Buffer> {
   const chunks: Uint8Array[] = [];
   let size = 0;
@@ -45,7 +45,7 @@ async function readBody({ body }: Response): Promise<Buffer> {
   return Buffer.concat(chunks);
 }
 
-/** Connects to the addresses that were judged, so that a second look-up cannot give others. */
+/** Connects to the addresses that were checked, so that a second look-up cannot give others. */
 async function request(url: URL, addresses: LookupAddress[], signal: AbortSignal): Promise<Answer> {
   const dispatcher = new Agent({
     connect: { autoSelectFamily: true, lookup: (_name, _options, found) => found(null, addresses) },
@@ -84,7 +84,7 @@ async function visit(url: URL, policy: FetchPolicy): Promise<Answer> {
   }
 }
 
-/** Fetches a page as text. Every redirect is judged like the first address. */
+/** Fetches a page as text. Every redirect is checked like the first address. */
 export async function fetchPage(address: string, policy: FetchPolicy): Promise<string> {
   const permitted = new Set<string>();
   const permit = async (url: URL): Promise<void> => {

@@ -5,7 +5,7 @@ import { UserError } from '../../base/errors.ts';
 import { Journal } from '../../state/journal.ts';
 import { withLock } from '../../state/lock.ts';
 import { limits } from '../limits.ts';
-import { at, readFile, writeFile } from './files.ts';
+import { atPlace, readFile, writeFile } from './files.ts';
 import { peek } from './real-path.ts';
 import type { Place, Workspace } from './workspace.ts';
 
@@ -24,11 +24,11 @@ const FOLDER = 'folder';
 
 export const digest = (bytes: Buffer): string => createHash('sha256').update(bytes).digest('base64');
 
-/** Differs whenever what stands at the place does. */
+/** A short text that changes whenever the file, folder or link at the place does. */
 export function fingerprint(place: Place): string {
   const stats = peek(place.real);
   if (!stats || stats.isDirectory()) return stats ? FOLDER : NOTHING;
-  if (stats.isSymbolicLink()) return `link ${at(place, (path) => readlinkSync(path))}`;
+  if (stats.isSymbolicLink()) return `link ${atPlace(place, (path) => readlinkSync(path))}`;
   return stats.size > limits.file.size ? `large ${stats.size} ${stats.mtimeMs}` : digest(readFile(place));
 }
 
@@ -36,7 +36,7 @@ function save(place: Place): Saved {
   const stats = peek(place.real);
   if (!stats) return { kind: 'nothing' };
   if (stats.isDirectory()) return { kind: 'folder', mode: stats.mode };
-  if (stats.isSymbolicLink()) return { kind: 'link', target: at(place, (path) => readlinkSync(path)) };
+  if (stats.isSymbolicLink()) return { kind: 'link', target: atPlace(place, (path) => readlinkSync(path)) };
   return {
     kind: 'file',
     mode: stats.mode,
@@ -45,9 +45,9 @@ function save(place: Place): Saved {
 }
 
 const removeEntry = (place: Place): void =>
-  at(place, (path) => (lstatSync(path).isDirectory() ? rmdirSync : unlinkSync)(path));
+  atPlace(place, (path) => (lstatSync(path).isDirectory() ? rmdirSync : unlinkSync)(path));
 const renameEntry = (from: Place, to: Place): void =>
-  at(from, (source) => at(to, (target) => renameSync(source, target)));
+  atPlace(from, (source) => atPlace(to, (target) => renameSync(source, target)));
 
 /** Makes every change to the workspace, and first notes how to take it back. */
 export class Changes {
@@ -66,25 +66,27 @@ export class Changes {
     return withLock('workspace', work);
   }
 
-  /** The last turn's changes stay undoable until this one makes its first. */
+  /** The previous turn's changes stay undoable until the new turn makes a change of its own. */
   beginTurn(): void {
     this.isNewTurn = true;
   }
 
   write(place: Place, bytes: Buffer): void {
     this.makeParents(place);
-    this.take({ version: 1, name: place.name, before: save(place), after: digest(bytes) }, () =>
+    this.recordAndApply({ version: 1, name: place.name, before: save(place), after: digest(bytes) }, () =>
       writeFile(place, bytes),
     );
   }
 
   remove(place: Place): void {
-    this.take({ version: 1, name: place.name, before: save(place), after: NOTHING }, () => removeEntry(place));
+    this.recordAndApply({ version: 1, name: place.name, before: save(place), after: NOTHING }, () =>
+      removeEntry(place),
+    );
   }
 
   move(from: Place, to: Place): void {
     this.makeParents(to);
-    this.take({ version: 1, name: to.name, movedFrom: from.name, after: fingerprint(from) }, () =>
+    this.recordAndApply({ version: 1, name: to.name, movedFrom: from.name, after: fingerprint(from) }, () =>
       renameEntry(from, to),
     );
   }
@@ -99,7 +101,7 @@ export class Changes {
       if (!wasUndone) unfinished.unshift(step);
       for (const name of names) (wasUndone ? restored : left).add(name);
     }
-    // What was left may be the only copy of a file, and can still be undone once the later change is gone.
+    // Steps that were not undone stay in the journal. One may hold the only copy of a file, and may succeed later.
     if (restored.size > 0) {
       this.journal.truncate();
       for (const step of unfinished) this.journal.append(step);
@@ -107,7 +109,7 @@ export class Changes {
     return { restored: [...restored].filter((name) => !left.has(name)).sort(), left: [...left].sort() };
   }
 
-  private take(step: Step, change: () => void): void {
+  private recordAndApply(step: Step, change: () => void): void {
     const sizeBefore = this.journal.append(step);
     try {
       change();
@@ -115,6 +117,7 @@ export class Changes {
       this.journal.truncate(sizeBefore);
       throw error;
     }
+    // The previous turn's steps are dropped only now, so that a change that fails leaves them undoable.
     if (this.isNewTurn && sizeBefore > 0) {
       this.journal.truncate();
       this.journal.append(step);
@@ -126,8 +129,8 @@ export class Changes {
     const parent = this.workspace.locate(posix.dirname(name), 'write');
     if (peek(parent.real)) return;
     this.makeParents(parent);
-    this.take({ version: 1, name: parent.name, before: { kind: 'nothing' }, after: FOLDER }, () =>
-      at(parent, mkdirSync),
+    this.recordAndApply({ version: 1, name: parent.name, before: { kind: 'nothing' }, after: FOLDER }, () =>
+      atPlace(parent, mkdirSync),
     );
   }
 
@@ -149,8 +152,8 @@ export class Changes {
 
 function restore(place: Place, before: Saved): boolean {
   if (before.kind === 'nothing') removeEntry(place);
-  else if (before.kind === 'folder') at(place, (path) => mkdirSync(path, { mode: before.mode }));
-  else if (before.kind === 'link') at(place, (path) => symlinkSync(before.target, path));
+  else if (before.kind === 'folder') atPlace(place, (path) => mkdirSync(path, { mode: before.mode }));
+  else if (before.kind === 'link') atPlace(place, (path) => symlinkSync(before.target, path));
   else if (before.data === undefined) return false;
   else writeFile(place, Buffer.from(before.data, 'base64'), before.mode);
   return true;

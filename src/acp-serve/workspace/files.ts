@@ -27,8 +27,8 @@ export function fileError({ name }: Place, code: string): UserError {
 }
 
 /**
- * Runs `use` on a spelling of the folder that cannot be led elsewhere. On Linux that is an open descriptor, so not
- * even another process that swaps a folder for a link after the check can redirect it.
+ * Runs `use` with a path to the folder. On Linux that path goes through an open descriptor, so another process
+ * cannot redirect it by swapping a folder for a link after the check.
  */
 function inFolder<T>(folder: string, place: Place, use: (pinned: string) => T): T {
   let descriptor: number | undefined;
@@ -46,11 +46,12 @@ function inFolder<T>(folder: string, place: Place, use: (pinned: string) => T): 
   }
 }
 
-export function at<T>(place: Place, use: (path: string) => T): T {
+/** Runs `use` with a path to the place whose folder is pinned as `inFolder` describes. */
+export function atPlace<T>(place: Place, use: (path: string) => T): T {
   return inFolder(dirname(place.real), place, (folder) => use(join(folder, basename(place.real))));
 }
 
-/** Opening a FIFO blocks, and opening a device can act on it. */
+/** Throws unless it is a regular file: opening a FIFO blocks, and opening a device can have effects. */
 export function requireOrdinary(place: Place, stats: Stats): void {
   if (stats.isDirectory()) throw new UserError(`${place.name} is a folder.`, 'Name a file; list shows them.');
   if (!stats.isFile()) {
@@ -60,7 +61,7 @@ export function requireOrdinary(place: Place, stats: Stats): void {
 
 /** The whole file, or only its first bytes. */
 export function readFile(place: Place, firstBytes?: number): Buffer {
-  return at(place, (path) => {
+  return atPlace(place, (path) => {
     requireOrdinary(place, fs.lstatSync(path));
     const descriptor = fs.openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
     try {
@@ -90,7 +91,7 @@ export function readFolder(place: Place): Dirent[] {
 
 /** Replaces the file in one step. An existing file keeps its mode and, where we may set it, its owner. */
 export function writeFile(place: Place, bytes: Buffer, mode?: number): void {
-  at(place, (path) => {
+  atPlace(place, (path) => {
     const before = peek(path);
     // Renaming over a file would get round its being read-only.
     if (before) fs.accessSync(path, constants.W_OK);
@@ -114,6 +115,6 @@ function keepOwner(descriptor: number, { uid, gid }: Stats): void {
   try {
     fs.fchownSync(descriptor, uid, gid);
   } catch {
-    // Only root may give a file away.
+    // Only root may set another owner. For anyone else, the new file stays their own.
   }
 }

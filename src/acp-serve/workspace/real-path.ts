@@ -2,7 +2,7 @@ import { lstatSync, readdirSync, readlinkSync, realpathSync, type Stats } from '
 import { dirname, join, parse, sep } from 'node:path';
 import { limits } from '../limits.ts';
 
-export interface Route {
+export interface TracedPath {
   /** Free of links, whether or not anything exists there. */
   real: string;
   /** The links that were followed. */
@@ -11,7 +11,7 @@ export interface Route {
 
 const SEPARATORS = sep === '/' ? '/' : /[\\/]/;
 
-/** Anything that cannot be looked at counts as missing here. Using the path reports the real cause. */
+/** `lstat`, with `undefined` for any failure. The real cause is reported when the path is then used. */
 export function peek(path: string): Stats | undefined {
   try {
     return lstatSync(path, { throwIfNoEntry: false });
@@ -20,7 +20,7 @@ export function peek(path: string): Stats | undefined {
   }
 }
 
-/** Accents can be stored composed or decomposed, and a model cannot see which. */
+/** The name as the folder has it. Accents can be stored composed or decomposed, and a model cannot see which. */
 function storedSpelling(folder: string, name: string): string {
   if (name.normalize('NFD') === name.normalize('NFC')) return name;
   try {
@@ -31,7 +31,7 @@ function storedSpelling(folder: string, name: string): string {
 }
 
 /** Where an absolute path leads. Unlike `realpath`, it follows dangling links too. `undefined` for a loop. */
-export function trace(path: string, followLast: boolean): Route | undefined {
+export function trace(path: string, followLast: boolean): TracedPath | undefined {
   let real = parse(path).root;
   const ahead = path.slice(real.length).split(SEPARATORS);
   const links: string[] = [];
@@ -41,7 +41,7 @@ export function trace(path: string, followLast: boolean): Route | undefined {
     if (!peek(next)) next = join(real, storedSpelling(real, name));
     const stats = peek(next);
     if (!stats?.isSymbolicLink()) {
-      // Where names ignore case or have short forms, only the system knows the true one.
+      // macOS and Windows ignore case and have short names, so the system is asked for the stored name.
       real = stats && process.platform !== 'linux' ? realpathSync.native(next) : next;
     } else if (ahead.length === 0 && !followLast) real = next;
     else {

@@ -16,7 +16,7 @@ const withPlainEndings = (text: string): string => text.replaceAll('\r\n', '\n')
 
 function findMatches(text: string, wanted: string, all: boolean): number[] {
   const starts: number[] = [];
-  // A single match has to be unambiguous, so overlapping ones count against it.
+  // Without replace_all the match must be unique, so overlapping matches are counted too.
   for (let at = text.indexOf(wanted); at >= 0; at = text.indexOf(wanted, at + (all ? wanted.length : 1))) {
     starts.push(at);
   }
@@ -92,7 +92,8 @@ export function replaceText(bytes: Buffer, replacement: Replacement): { bytes: B
     );
   }
 
-  // For files that mix endings: what both texts share is left alone, and the lines between take over those they replace.
+  // A file can mix line endings. So the start and end that both texts share are left alone, and each new line between
+  // them gets the ending of the line that it replaces.
   const { head, tail } = sharedEnds(oldText, newText);
   const inserted = newText.slice(head, newText.length - tail);
   const toOriginal = isExact ? Number : offsetMapper(original);

@@ -16,7 +16,7 @@ export function isPrivateKey(bytes: Buffer): boolean {
   return PRIVATE_KEY.test(bytes.toString('utf8', 0, KEY_SIGNATURE_LENGTH));
 }
 
-/** Also by the other spellings that macOS and Windows take for `.git`. */
+/** Whether the path goes through `.git`, in any spelling that macOS or Windows accepts for it. */
 export function isGitPath(path: string): boolean {
   return segments(path).some((name) => /^(?:\.git|git~1)[. ]*(?::.*)?$/is.test(name.replace(/\p{Cf}/gu, '')));
 }

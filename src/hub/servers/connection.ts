@@ -8,7 +8,7 @@ import {
   agreeOnVersion,
   type Handlers,
   HUB_INFO,
-  type Message,
+  type MethodCall,
   type Params,
   Peer,
   RpcError,
@@ -58,7 +58,7 @@ export class Connection {
   }
 
   /** Throws the server's own `RpcError`, `TimedOut`, `SessionForgotten` or `ServerLost`. */
-  async ask(request: Message, timeout: number, signal?: AbortSignal): Promise<Params> {
+  async ask(request: MethodCall, timeout: number, signal?: AbortSignal): Promise<Params> {
     try {
       return await this.peer.ask(request, timeout, signal);
     } catch (error) {
@@ -71,7 +71,7 @@ export class Connection {
     }
   }
 
-  tell(notification: Message): Promise<void> {
+  tell(notification: MethodCall): Promise<void> {
     return this.peer.tell(notification);
   }
 

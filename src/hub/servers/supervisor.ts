@@ -1,7 +1,7 @@
 import { UserError } from '../../base/errors.ts';
 import { formatDuration, SECOND } from '../../base/units.ts';
 import { limits } from '../limits.ts';
-import type { Message, Params } from '../peer.ts';
+import type { MethodCall, Params } from '../peer.ts';
 import type { Server } from '../registry/available.ts';
 import { Connection, type ConnectOptions, ServerLost } from './connection.ts';
 import { SessionForgotten } from './link.ts';
@@ -47,7 +47,7 @@ export class Supervisor {
   }
 
   /** A request that may have run is never sent again. */
-  async ask(request: Message, signal?: AbortSignal, mayRenewSession = true): Promise<Params> {
+  async ask(request: MethodCall, signal?: AbortSignal, mayRenewSession = true): Promise<Params> {
     const { name, timeout } = this.server.entry;
     const connection = await this.connect();
     try {

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { errorMessage } from '../../base/errors.ts';
 import { within } from '../../base/wait.ts';
 import { limits } from '../limits.ts';
-import { METHOD_NOT_FOUND, type Message, type Params, RpcError, TimedOut } from '../peer.ts';
+import { METHOD_NOT_FOUND, type MethodCall, type Params, RpcError, TimedOut } from '../peer.ts';
 import type { Server } from '../registry/available.ts';
 import type { Connection, ConnectOptions } from './connection.ts';
 import { Supervisor } from './supervisor.ts';
@@ -35,7 +35,7 @@ export class Upstream {
   readonly supervisor: Supervisor;
   private readonly listings = new Map<ListKind, Listing>();
   /** Subscriptions and the log level, which a new run has to be told again. */
-  private readonly standing = new Map<string, Message>();
+  private readonly standing = new Map<string, MethodCall>();
 
   constructor(
     readonly server: Server,
@@ -69,7 +69,7 @@ export class Upstream {
   }
 
   /** Notes a request whose effect lasts, or with no request, that its effect has ended. */
-  remember(key: string, request?: Message): void {
+  remember(key: string, request?: MethodCall): void {
     if (request) this.standing.set(key, request);
     else this.standing.delete(key);
   }
@@ -109,7 +109,7 @@ export class Upstream {
     }
   }
 
-  private hear(notification: Message): void {
+  private hear(notification: MethodCall): void {
     const changed = LIST_KINDS.filter(
       (kind) => notification.method === `notifications/${LISTS[kind].capability}/list_changed`,
     );
