@@ -56,7 +56,11 @@ export class OpenConversation implements CommandContext {
   async close(): Promise<void> {
     this.cancel();
     await this.lastPrompt;
-    this.conversation.close();
+    try {
+      this.changes.close();
+    } finally {
+      this.conversation.close();
+    }
   }
 
   private async answer(blocks: readonly ContentBlock[], signal: AbortSignal): Promise<StopReason> {

@@ -109,6 +109,11 @@ export class Changes {
     return { restored: [...restored].filter((name) => !left.has(name)).sort(), left: [...left].sort() };
   }
 
+  /** Flushes the undo journal to the disk, since it may hold the only copy of a deleted file. */
+  close(): void {
+    this.journal.sync();
+  }
+
   private recordAndApply(step: Step, change: () => void): void {
     const sizeBefore = this.journal.append(step);
     try {
