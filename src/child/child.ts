@@ -1,4 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
+import type { Socket } from 'node:net';
 import { Readable, Writable } from 'node:stream';
 import spawn from 'cross-spawn';
 import { errorCode, errorMessage } from '../base/errors.ts';
@@ -51,6 +52,20 @@ function forEachLine(stream: Readable, onLine: (line: string) => void): void {
     lines.forEach(report);
   });
   stream.on('end', () => report(unfinished));
+}
+
+/**
+ * Closes an exited command's output once all of it has been read and no more comes. A descendant that could not be
+ * traced would otherwise hold the pipe open, and its reader would wait for the end in vain.
+ */
+function closeWhenDrained(output: Socket): void {
+  let drainedAt: number | undefined;
+  const timer = setInterval(() => {
+    // An empty buffer is seen twice, because a slow reader may have just emptied it while more waits in the pipe.
+    if (output.bytesRead === drainedAt) output.destroy();
+    if (output.destroyed) clearInterval(timer);
+    drainedAt = output.readableLength === 0 ? output.bytesRead : undefined;
+  }, limits.child.leftovers).unref();
 }
 
 /** Stands in for a command that could not be started, so that callers handle that like any other exit. */
@@ -125,6 +140,8 @@ export function startChild(options: ChildOptions): Child {
     return stopped;
   };
   // Descendants that outlive the command would hold its output open, so they are ended when it exits.
-  void exited.then(() => setImmediate(stop));
+  void exited.then(() => {
+    setImmediate(() => stop().then(() => closeWhenDrained(stdout as Socket)));
+  });
   return { pid, stdin, stdout, exited, stop };
 }

@@ -6,7 +6,7 @@ import { within } from '../base/wait.ts';
 import { type Command, findProgram } from './command.ts';
 
 /** How long taskkill may take, in milliseconds. */
-const TASKKILL_TIME = 5000;
+const TASKKILL_TIME = 10_000;
 
 const RUNS_WITHOUT_INTERPRETER = /\.(?:exe|com|cmd|bat)$/i;
 /** Captures `node` from both `#!/usr/bin/env node` and `#!/usr/bin/node`. */

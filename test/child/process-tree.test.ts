@@ -1,5 +1,7 @@
 import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { limits } from '../../src/base/limits.ts';
 import { startChild } from '../../src/child/child.ts';
 import { listProcesses } from '../../src/child/process-table.ts';
 import { isRunning } from '../support/machine.ts';
@@ -64,6 +66,20 @@ describe.runIf(process.platform === 'linux')('ending a process tree', () => {
     await child.stop();
     expect((await child.exited).description).toBe('was ended by SIGKILL');
     expect(proc.scans).toBeLessThanOrEqual(5);
+  });
+
+  test('output that an untraceable orphan holds open ends, but only after a slow reader has it all', async () => {
+    const orphan = `(setsid env -i /bin/sh -c 'echo $$; exec /bin/sleep 60' &)`;
+    const { child, pid } = await start(`${orphan}; read go; head -c 150000 /dev/zero`);
+    child.stdin.end();
+    await child.exited;
+    await sleep(3 * limits.child.leftovers);
+    let received = 0;
+    child.stdout.removeAllListeners('readable').on('data', (chunk) => {
+      received += chunk.length;
+    });
+    await expect.poll(() => child.stdout.destroyed).toBe(true);
+    expect([received, isRunning(pid)]).toEqual([150_000, true]);
   });
 
   test('a process that the command starts as it is ended is ended too', async () => {
