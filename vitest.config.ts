@@ -13,12 +13,20 @@ export default defineConfig({
     projects: [
       {
         extends: true,
-        test: { name: 'main', include: ['test/**/*.test.ts'], exclude: SEPARATE.map((name) => `test/${name}/**`) },
+        test: {
+          name: 'main',
+          include: ['test/**/*.test.ts'],
+          exclude: [...SEPARATE, 'windows'].map((name) => `test/${name}/**`),
+        },
       },
       ...SEPARATE.map((name) => ({
         extends: true,
         test: { name, include: [`test/${name}/*.test.ts`], testTimeout: 600_000 },
       })),
+      {
+        extends: true,
+        test: { name: 'windows', include: ['test/windows/*.test.ts'], globalSetup: ['test/windows/wine.ts'] },
+      },
     ],
   },
 });
