@@ -99,6 +99,8 @@ async function attempt(name: string): Promise<Lock | undefined> {
     release: () => {
       held.delete(lock);
       server.close();
+      // Closing removes a socket's file, but not the file that stands for a pipe.
+      if (process.platform === 'win32') rmSync(join(runFolder(), own), { force: true });
     },
   };
   held.add(lock);
