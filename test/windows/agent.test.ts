@@ -1,5 +1,4 @@
 import { readdirSync } from 'node:fs';
-import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { putFiles, startAgent } from '../support/agent.ts';
 import { WindowsMachine, windowsPath } from './machine.ts';

@@ -33,12 +33,11 @@ export function setup({ provide }) {
     run('wineserver', '--wait');
     rmSync(prefix, { recursive: true, force: true });
   };
-  // Services that start on demand would hold the output of the test that first needs them, so they start here, and stay.
+  // The server would otherwise exit between tests, and boot Windows again for each.
   run('wineserver', '--persistent');
   try {
     run('wine', 'wineboot', '--init');
     run('wine', 'winecfg', '-v', 'win10');
-    run('wine', 'wmic', 'process', 'get', 'ProcessId');
     // preload.cjs makes a Node of this name act as taskkill.
     copyFileSync(NODE_EXE, join(prefix, 'drive_c/windows/system32/taskkill.exe'));
   } catch (error) {
