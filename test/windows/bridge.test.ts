@@ -67,11 +67,11 @@ test('a command that exits first ends its session, though a descendant holds its
 test('status shows the bridge and its session, and stop ends them and their processes', async () => {
   const [machine, { port, running }] = [new WindowsMachine(), await watchStubborn()];
   machine.installLauncher('server', STUBBORN);
-  const bridge = await machine.bridge(['server', port]);
+  const bridge = await machine.bridge(['server', port, 'detached']);
   const peer = await bridge.dial();
   await peer.call('echo');
   expect(await machine.json('status')).toMatchObject([{ name: 'mcp', sessions: [{ path: 'local' }] }]);
-  expect(running()).toBe(1);
+  await expect.poll(running).toBe(2);
   expect(await machine.json('stop')).toEqual({ stopped: ['mcp'] });
   expect([(await bridge.process.exited).code, (await peer.closed).code]).toEqual([0, 1001]);
   await expect.poll(running).toBe(0);

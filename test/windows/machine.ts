@@ -33,7 +33,6 @@ export class WindowsMachine extends HubMachine {
       PATHEXT: '.COM;.EXE;.BAT;.CMD;.JS',
       ComSpec: 'C:\\windows\\system32\\cmd.exe',
       SystemRoot: 'C:\\windows',
-      TEMP: windowsPath(this.folder),
       USERPROFILE: windowsPath(this.folder),
       THUNDERBOLT_HOME: windowsPath(this.home),
       NODE_OPTIONS,
