@@ -1,6 +1,7 @@
 import { UserError } from '../base/errors.ts';
 import { isConfidential } from '../base/http.ts';
 import { readText, removeTree, writePrivate } from '../state/files.ts';
+import { parseJson } from '../state/json-file.ts';
 import { statePath } from '../state/paths.ts';
 
 /** A token, with the one backend that it may be sent to. */
@@ -38,14 +39,10 @@ const isToken = (token: unknown): token is string => typeof token === 'string' &
 export function readSignIn(): Credential | undefined {
   const text = readText(authPath());
   if (text === undefined) return undefined;
-  let stored: { token?: unknown; cloudUrl?: unknown } | undefined;
-  try {
-    stored = JSON.parse(text);
-  } catch {
-    // The parser's message quotes the file, token and all.
-  }
+  const remedy = 'Run `thunderbolt logout`, then sign in again.';
+  const stored = parseJson(text, authPath(), remedy) as { token?: unknown; cloudUrl?: unknown } | null;
   if (!isToken(stored?.token) || typeof stored.cloudUrl !== 'string') {
-    throw new UserError(`${authPath()} is damaged.`, 'Run `thunderbolt logout`, then sign in again.');
+    throw new UserError(`${authPath()} is damaged.`, remedy);
   }
   return { kind: 'sign-in', token: stored.token, backend: parseBackend(stored.cloudUrl) };
 }

@@ -19,15 +19,20 @@ export function stateError(action: 'read' | 'write', path: string, error: unknow
   );
 }
 
-/** The file's bytes, or `undefined` if there is no such file. A file in the state folder is made private first. */
-export function readBytes(path: string): Buffer | undefined {
-  keepStatePrivate(path);
+/** The file's bytes, or `undefined` if there is no such file. */
+export function readIfPresent(path: string): Buffer | undefined {
   try {
     return readFileSync(path);
   } catch (error) {
     if (errorCode(error) === 'ENOENT') return undefined;
     throw stateError('read', path, error);
   }
+}
+
+/** As `readIfPresent`, but a file in the state folder is made private first. */
+export function readBytes(path: string): Buffer | undefined {
+  keepStatePrivate(path);
+  return readIfPresent(path);
 }
 
 /** As `readBytes`, for a file that must be UTF-8 text. */

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { UserError } from '../base/errors.ts';
 import { decodeText } from '../base/utf8.ts';
 import { makePrivateFolder, readBytes, stateError } from './files.ts';
+import { makePrivate } from './privacy.ts';
 
 const LINE_FEED = 0x0a;
 
@@ -51,6 +52,7 @@ export class Journal<Entry> {
   /** Returns the size to truncate to in order to take the entry back. */
   append(entry: Entry): number {
     makePrivateFolder(dirname(this.path));
+    makePrivate(this.path);
     // A copy that was taken during a write ends in half a line, which reading cuts off.
     if (this.hasShrunk()) this.read();
     const sizeBefore = this.size();

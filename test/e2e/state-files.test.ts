@@ -39,9 +39,9 @@ const EDITED = [
 async function expectRefusal(name: string, content: Buffer, args: readonly string[], message: string) {
   const machine = new Machine();
   putFiles(machine.folder, { [name]: content, 'project/README': '' });
-  const { code, stderr } = await machine.run([...args], { cwd: join(machine.folder, 'project') });
-  expect([code, stderr]).toEqual([1, expect.stringContaining(message)]);
-  expect(stderr).not.toContain(SECRET);
+  const { code, stdout, stderr } = await machine.run([...args], { cwd: join(machine.folder, 'project') });
+  expect([code, stdout + stderr]).toEqual([1, expect.stringContaining(message)]);
+  expect(stdout + stderr).not.toContain(SECRET);
   expect(readFileSync(join(machine.folder, name))).toEqual(content);
 }
 
@@ -67,6 +67,14 @@ test('a slip in a file that the program wrote is refused with the place', () =>
     Buffer.from('{"version": 1\n"knocks": []}'),
     ['iroh', 'pending'],
     'pending.json is damaged at line 2, column 1: comma expected',
+  ));
+
+test('a slip in auth.json is refused with the place', () =>
+  expectRefusal(
+    'state/auth.json',
+    Buffer.from(`{\n"token": ${SECRET}}`),
+    ['doctor', '--relay', 'off'],
+    'auth.json is damaged at line 2, column 10',
   ));
 
 test('a change to config.json keeps the members that it does not know', async () => {
@@ -153,6 +161,16 @@ describe.skipIf(process.platform === 'win32')('modes', () => {
     chownSync(file, 12345, 12345);
     chmodSync(file, 0o644);
     expect([await machine.json('iroh', 'id'), modeOf(file)]).toEqual([before, 0o644]);
+  });
+
+  test('a project keeps its modes, even inside the state folder', async () => {
+    const machine = new HubMachine();
+    const project = join(machine.folder, 'project');
+    putFiles(project, { '.mcp.json': '{"mcpServers": {"a": {"command": "cat"}}}' });
+    const paths = [project, join(project, '.mcp.json')];
+    for (const path of paths) chmodSync(path, 0o755);
+    await machine.mustRun(['trust', '--yes'], { cwd: project, env: { THUNDERBOLT_HOME: machine.folder } });
+    expect(paths.map(modeOf)).toEqual([0o755, 0o755]);
   });
 
   test.each([

@@ -4,9 +4,10 @@ import { join, resolve } from 'node:path';
 import { UserError } from '../../base/errors.ts';
 import { isWithin } from '../../base/paths.ts';
 import { formatSize } from '../../base/units.ts';
+import { decodeText } from '../../base/utf8.ts';
 import { MANIFESTS } from '../../child/sandbox/named-paths.ts';
 import { realHome } from '../../child/sandbox/system.ts';
-import { readText } from '../../state/files.ts';
+import { readIfPresent } from '../../state/files.ts';
 import { readJson, writeJson } from '../../state/json-file.ts';
 import { withLock } from '../../state/lock.ts';
 import { statePath } from '../../state/paths.ts';
@@ -80,7 +81,7 @@ export async function readProject(launchDirectory: string): Promise<Project | un
   const include = (path: string, content: string | Buffer): void =>
     void hash.update(`${path}\0${content.length}\0`).update(content);
   const candidates = paths.flatMap((path) => {
-    const text = readText(path) ?? '';
+    const text = decodeText(readIfPresent(path) ?? Buffer.alloc(0), path);
     include(path, text);
     return readEditorConfig(text, path, directory);
   });
