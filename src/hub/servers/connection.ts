@@ -16,8 +16,8 @@ import {
 } from '../peer.ts';
 import type { Server } from '../registry/available.ts';
 import { revealed } from '../registry/vault.ts';
-import { type Link, SessionForgotten } from './link.ts';
-import { openProcess } from './process-link.ts';
+import { openProcess } from './process-run.ts';
+import { type ServerRun, SessionForgotten } from './server-run.ts';
 
 export interface ConnectOptions extends Handlers {
   /** What the real client said of itself, for the server to adapt to. */
@@ -29,8 +29,8 @@ export interface ConnectOptions extends Handlers {
 /** The connection ended, or never came about. */
 export class ServerLost extends Error {}
 
-async function openHttpFor({ entry, project }: Server, onSecret: (secret: string) => void): Promise<Link> {
-  const [{ openHttp }, { AccessTokens }] = await Promise.all([import('./http-link.ts'), import('../oauth/tokens.ts')]);
+async function openHttpFor({ entry, project }: Server, onSecret: (secret: string) => void): Promise<ServerRun> {
+  const [{ openHttp }, { AccessTokens }] = await Promise.all([import('./http-run.ts'), import('../oauth/tokens.ts')]);
   return openHttp(entry, project ? undefined : new AccessTokens(entry, onSecret));
 }
 
@@ -42,7 +42,7 @@ export class Connection {
   readonly lost: Promise<string>;
   private readonly loss = deferred<string>();
   private readonly peer: Peer;
-  private readonly link: Promise<Link>;
+  private readonly run: Promise<ServerRun>;
   private readonly secrets = new Set<string>();
   private reason: string | undefined;
   private stopped: Promise<void> | undefined;
@@ -51,7 +51,7 @@ export class Connection {
   constructor(server: Server, options: ConnectOptions) {
     this.lost = this.loss.promise;
     this.peer = new Peer(options);
-    this.link = this.open(server, options);
+    this.run = this.open(server, options);
     this.ready = this.shakeHands(options).catch((error) => {
       throw new ServerLost(this.end(networkProblem(error)));
     });
@@ -94,7 +94,7 @@ export class Connection {
     return truncate(this.redact(problem), 600);
   }
 
-  private async open(server: Server, { onOutput }: ConnectOptions): Promise<Link> {
+  private async open(server: Server, { onOutput }: ConnectOptions): Promise<ServerRun> {
     // A project's texts are never unsealed: it could copy a sealed value from the user's own file.
     const { entry, secrets } = await revealed(server.entry, !server.project);
     for (const secret of [...secrets, ...(server.secrets ?? [])]) this.secrets.add(secret);
@@ -104,7 +104,7 @@ export class Connection {
   }
 
   private async shakeHands({ client }: ConnectOptions): Promise<void> {
-    const { transport, lost } = await this.link;
+    const { transport, lost } = await this.run;
     void lost.then((reason) => this.end(reason));
     if (
       !(await within(
@@ -140,8 +140,8 @@ export class Connection {
     if (this.reason !== undefined) return this.reason;
     this.reason = this.describe(reason);
     this.loss.resolve(this.reason);
-    this.stopped = this.link.then(
-      (link) => link.close().finally(() => this.peer.close()),
+    this.stopped = this.run.then(
+      (run) => run.close().finally(() => this.peer.close()),
       () => {},
     );
     return this.reason;

@@ -4,7 +4,7 @@ import { limits } from '../limits.ts';
 import type { MethodCall, Params } from '../peer.ts';
 import type { Server } from '../registry/available.ts';
 import { Connection, type ConnectOptions, ServerLost } from './connection.ts';
-import { SessionForgotten } from './link.ts';
+import { SessionForgotten } from './server-run.ts';
 
 export interface SupervisorOptions extends ConnectOptions {
   onReady(connection: Connection): void;

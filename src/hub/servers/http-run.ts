@@ -7,7 +7,7 @@ import { deferred, within } from '../../base/wait.ts';
 import { limits } from '../limits.ts';
 import type { AccessTokens } from '../oauth/tokens.ts';
 import type { Entry } from '../registry/entry.ts';
-import { type Link, SessionForgotten } from './link.ts';
+import { type ServerRun, SessionForgotten } from './server-run.ts';
 
 type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
@@ -47,7 +47,7 @@ async function isSessionUnknown(response: Response, init: RequestInit | undefine
   );
 }
 
-export function openHttp(entry: Entry, tokens: AccessTokens | undefined): Link {
+export function openHttp(entry: Entry, tokens: AccessTokens | undefined): ServerRun {
   const url = new URL(entry.url ?? '');
   const authorised = authorisedFetch(entry, tokens);
   const fetch: Fetch = async (target, init) => {

@@ -1,7 +1,7 @@
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 
-/** A way to one run of a server: a process, or an HTTP session. */
-export interface Link {
+/** One run of a server: a process, or an HTTP session. */
+export interface ServerRun {
   transport: Transport;
   /** Settles, with the reason, when the server is known to be gone. */
   lost: Promise<string>;

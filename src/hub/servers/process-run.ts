@@ -10,8 +10,8 @@ import type { Server } from '../registry/available.ts';
 import { readProject } from '../registry/project.ts';
 import { sandboxHome } from '../registry/registry.ts';
 import { StreamTransport } from '../stream-transport.ts';
-import type { Link } from './link.ts';
 import { isSandboxed, programOf, requireSandboxFor } from './runnable.ts';
+import type { ServerRun } from './server-run.ts';
 
 /** What programs expect to find, on any system, when there is no sandbox to provide it. */
 const BASICS =
@@ -39,7 +39,7 @@ function launchOptions(server: Server): ChildOptions {
   });
 }
 
-export async function openProcess(server: Server, onOutput: (line: string) => void): Promise<Link> {
+export async function openProcess(server: Server, onOutput: (line: string) => void): Promise<ServerRun> {
   const { project } = server;
   // A server can start long after the hub has read the project.
   if (project && (await readProject(project.directory))?.digest !== project.digest) {
