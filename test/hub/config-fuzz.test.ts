@@ -1,10 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, isAbsolute } from 'node:path';
 import fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { UserError } from '../../src/base/errors.ts';
 import { readEditorConfig } from '../../src/hub/registry/editor-config.ts';
-import { entryProblems } from '../../src/hub/registry/entry.ts';
 import { readRegistry, registryPath, updateRegistry } from '../../src/hub/registry/registry.ts';
 import { masked, revealed } from '../../src/hub/registry/vault.ts';
 import { exposedName } from '../../src/hub/tool-names.ts';
@@ -15,13 +14,33 @@ const SAMPLES = [
   '[[mcp.servers]]\nname = "a"\ncommand = "x"\nargs = ["y"]\ntimeout_seconds = 5\n[mcp.servers.env]\nK = "v"\n',
 ];
 
-function expectUsableOrExplained(text: string) {
+/** What starting a server takes, stated apart from the schema by which the reader finds its problems. */
+function expectStartable({ name, command, url, directory, prefix, timeout, disabled, ...rest }) {
+  const { args = [], env = {}, headers = {}, allow = [], ask = [], deny = [] } = rest;
+  expect(name).toMatch(/^[^\s,-][^,]*$/);
+  expect([command, url].filter((target) => target !== undefined)).toEqual([expect.stringMatching(/./s)]);
+  if (url) expect(new URL(url).protocol).toMatch(/^https?:$/);
+  for (const list of [args, allow, ask, deny]) expect(list).toBeInstanceOf(Array);
+  for (const table of [env, headers]) expect(Object.prototype.toString.call(table)).toBe('[object Object]');
+  for (const text of [...args, ...allow, ...ask, ...deny, ...Object.values(env), ...Object.values(headers)]) {
+    expect(text).toMatch(/^[^\0]*$/);
+  }
+  if (directory !== undefined) expect(directory).toSatisfy(isAbsolute);
+  if (prefix !== undefined) expect(prefix).toMatch(/^[\w-]+$/);
+  if (timeout !== undefined) expect(timeout).toBeGreaterThan(0);
+  if (disabled !== undefined) expect(disabled).toBe(true);
+}
+
+function outcomesOf(text: string) {
   try {
-    for (const { entry, problems } of readEditorConfig(text, 'file', '/project')) {
-      if (problems.length === 0) expect(entryProblems(entry)).toEqual([]);
-    }
+    return readEditorConfig(text, 'file', '/project').map(({ entry, problems }) => {
+      if (problems.length > 0) return 'explained';
+      expectStartable(entry);
+      return 'usable';
+    });
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
+    return ['refused'];
   }
 }
 
@@ -48,12 +67,23 @@ test("a damaged editor config gives valid entries, listed problems or a user's e
     'name',
   );
   const server = fc.dictionary(key, fc.oneof(fc.jsonValue({ maxDepth: 2 }), fc.constant('x')));
+  // A sound server with one strange setting, so that no other problem hides whether that one is noticed.
+  const nearlySound = fc
+    .tuple(fc.constantFrom({ command: 'x' }, { url: 'http://h/' }), key, fc.jsonValue({ maxDepth: 2 }))
+    .map(([sound, name, value]) => ({ a: { ...sound, [name]: value } }));
   const strange = fc
-    .oneof(fc.dictionary(fc.string(), server), fc.array(server), fc.jsonValue())
+    .oneof(nearlySound, fc.dictionary(fc.string(), server), fc.array(server), fc.jsonValue())
     .map((servers) => JSON.stringify({ servers }));
-  fc.assert(fc.property(fc.oneof(damaged, strange), expectUsableOrExplained), { numRuns: 3000 });
+  const seen = new Set();
+  fc.assert(
+    fc.property(fc.oneof(damaged, strange), (text) => {
+      for (const outcome of outcomesOf(text)) seen.add(outcome);
+    }),
+    { numRuns: 3000 },
+  );
+  expect(seen).toEqual(new Set(['usable', 'explained', 'refused']));
   for (const text of ['{"a":'.repeat(50_000), `a = ${'['.repeat(50_000)}`, ' '.repeat(1e6), '/*'.repeat(1e5)]) {
-    expectUsableOrExplained(text);
+    expect(outcomesOf(text)).toEqual(['refused']);
   }
 });
 
