@@ -11,7 +11,7 @@ const [KEPT, LEAVING, COMING] = [new Device().id, new Device().id, new Device().
 const CHANGES = [
   ['iroh', 'allow', COMING],
   ['iroh', 'revoke', LEAVING],
-  ['iroh', 'id', '--name', 'new'],
+  ['iroh', 'id', '--name', 'new', '--create'],
   ['mcp', 'add', 'new', '--no-sandbox', '--env', 'KEY=value', '--', 'cat'],
   ['config', '--provider', 'groq', '--api-key', 'new-key'],
 ];
