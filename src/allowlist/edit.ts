@@ -2,13 +2,14 @@ import type { DeviceList } from '../account/backend.ts';
 import { withLock } from '../state/lock.ts';
 import { type NodeId, tryParseNodeId } from '../tickets/node-id.ts';
 import { findDevice } from './find-device.ts';
-import { formatGrant, type Grant, grantsOf, parseLine } from './format.ts';
+import { formatGrant, type Grant, grantsOf, type Line, parseLine } from './format.ts';
 import { accountDevices, compareWithLedger, readLedger, writeLedger } from './ledger.ts';
 import { allowlist, revokedList } from './list-file.ts';
 
-// Each change writes its files in the order in which a crash between them leaves nothing forgotten.
+// A change that touches two files writes the new fact first, so that a crash between the two cannot lose it.
 
 const LOCK = 'allowlist';
+export const LONGEST_LABEL = 100;
 
 export interface GrantRequest extends Grant {
   /** Lifts an earlier `only`. */
@@ -26,6 +27,11 @@ function merge(before: Grant | undefined, { everywhere, ...wanted }: GrantReques
   };
 }
 
+/** Keeps the comment of the line that it replaces. */
+function lineFor(grant: Grant, replaced?: Line): Line {
+  return parseLine([formatGrant(grant), replaced?.comment].filter(Boolean).join(' '));
+}
+
 /** Stores the grant in place of the device's earlier ones, and returns it as stored. */
 export function allowDevice(wanted: GrantRequest): Promise<Grant> {
   return withLock(LOCK, async () => {
@@ -35,7 +41,7 @@ export function allowDevice(wanted: GrantRequest): Promise<Grant> {
       earlier?.grant ?? grantsOf(revokedList.read()).find(({ nodeId }) => nodeId === wanted.nodeId),
       wanted,
     );
-    const line = parseLine([formatGrant(grant), earlier?.comment].filter(Boolean).join(' '));
+    const line = lineFor(grant, earlier);
     const others = lines.filter((each) => each === earlier || each.grant?.nodeId !== wanted.nodeId);
     await allowlist.write(earlier ? others.map((each) => (each === earlier ? line : each)) : [...others, line]);
     await revokedList.remove([grant.nodeId]);
@@ -43,17 +49,31 @@ export function allowDevice(wanted: GrantRequest): Promise<Grant> {
   });
 }
 
-/** A whole id is shut out even if it is unknown here, since the account may come to list it. */
-export function revokeDevice(name: string): Promise<{ grant: Grant; wasKnown: boolean }> {
+/** Names a device that is on the allowlist. One that was revoked meanwhile stays out. */
+export function labelDevice(nodeId: NodeId, label: string): Promise<void> {
+  return withLock(LOCK, () =>
+    allowlist.write(
+      allowlist.read().map((line) => (line.grant?.nodeId === nodeId ? lineFor({ ...line.grant, label }, line) : line)),
+    ),
+  );
+}
+
+/** The device that a name means. A whole id needs no match, since the account may come to list it. */
+export function findRevocable(name: string): { grant: Grant; wasKnown: boolean } {
+  const known: Grant[] = [...grantsOf(allowlist.read()), ...accountDevices(readLedger()).map((nodeId) => ({ nodeId }))];
+  const nodeId = tryParseNodeId(name) ?? findDevice(known, name).nodeId;
+  const grant = known.find((each) => each.nodeId === nodeId);
+  return { grant: grant ?? { nodeId }, wasKnown: grant !== undefined };
+}
+
+export function revokeDevice(nodeId: NodeId): Promise<void> {
   return withLock(LOCK, async () => {
-    const known = [...grantsOf(allowlist.read()), ...accountDevices(readLedger()).map((nodeId) => ({ nodeId }))];
-    const nodeId = tryParseNodeId(name) ?? findDevice(known, name).nodeId;
-    const grant: Grant | undefined = known.find((each) => each.nodeId === nodeId);
-    const others = revokedList.read().filter((line) => line.grant?.nodeId !== nodeId);
-    // With its restriction, so that letting it back does not give it more than it had.
-    await revokedList.write([...others, parseLine(formatGrant({ nodeId, label: grant?.label, only: grant?.only }))]);
+    const revoked = revokedList.read();
+    const earlier = grantsOf([...allowlist.read(), ...revoked]).find((grant) => grant.nodeId === nodeId);
+    const others = revoked.filter((line) => line.grant?.nodeId !== nodeId);
+    // Its restriction is kept, so that letting it back does not give it more than it had.
+    await revokedList.write([...others, lineFor({ nodeId, label: earlier?.label, only: earlier?.only })]);
     await allowlist.remove([nodeId]);
-    return { grant: grant ?? { nodeId }, wasKnown: grant !== undefined };
   });
 }
 

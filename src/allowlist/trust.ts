@@ -3,15 +3,13 @@ import { Account, type AccountState } from '../account/account.ts';
 import type { DeviceList } from '../account/backend.ts';
 import { errorMessage } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
-import { within } from '../base/wait.ts';
+import { delay, within } from '../base/wait.ts';
 import type { NodeId } from '../tickets/node-id.ts';
-import { applyDeviceList } from './edit.ts';
+import { applyDeviceList, revokeDevice } from './edit.ts';
 import { isExpired } from './format.ts';
 import { accountDevices, compareWithLedger, type Ledger, readLedger } from './ledger.ts';
 import { allowlist, revokedList } from './list-file.ts';
-import { ELSEWHERE_ONLY, UNKNOWN } from './reasons.ts';
-
-export type Verdict = { allowed: true; label: string | undefined } | { allowed: false; reason: string };
+import { isUnknown, type Refusal, type Verdict } from './refusal.ts';
 
 export type TrustEvent =
   | { type: 'problem'; problem: string }
@@ -20,18 +18,20 @@ export type TrustEvent =
 
 interface Watcher {
   nodeId: NodeId;
-  onLost(reason: string): void;
+  onLost(refusal: Refusal): void;
   wasRefused: boolean;
 }
 
-const refusal = (reason: string): Verdict => ({ allowed: false, reason });
+const refuse = (refusal: Refusal): Verdict => ({ allowed: false, refusal });
 
 /** Answers "may this device use this bridge now?", and says when the answer turns to no. */
 export class Trust {
   readonly account: Account;
   private ledger: Ledger = { accounts: [], revoked: [] };
   /** Revoked in the app, but still on an allowlist that could not be written. */
-  private unrecorded: readonly NodeId[] = [];
+  private unstoredFromApp: readonly NodeId[] = [];
+  /** The same, for `iroh revoke`. */
+  private readonly unstoredByHand = new Set<NodeId>();
   private failure: string | undefined;
   private readonly watchers = new Set<Watcher>();
   private timer: NodeJS.Timeout | undefined;
@@ -70,23 +70,41 @@ export class Trust {
 
   /** The answer from what is already loaded. What the owner wrote by hand outranks the account. */
   judge(nodeId: NodeId): Verdict {
-    if (this.failure) return refusal('the host cannot read its list of devices');
-    if (this.unrecorded.includes(nodeId)) return refusal('revoked');
+    if (this.failure) return refuse('list-unreadable');
+    if (this.unstoredFromApp.includes(nodeId)) return refuse('revoked');
+    if (this.unstoredByHand.has(nodeId)) return refuse('revoked');
     const grants = allowlist.lookUp(nodeId);
     const here = grants.filter(({ only }) => !only || only.includes(this.bridge.name));
     const valid = here.find((grant) => !isExpired(grant));
     if (valid) return { allowed: true, label: valid.label };
-    if (grants.length > 0) return refusal(here.length > 0 ? 'access expired' : ELSEWHERE_ONLY);
-    if (revokedList.lookUp(nodeId).length > 0) return refusal('revoked');
+    if (grants.length > 0) return refuse(here.length > 0 ? 'expired' : 'other-bridges-only');
+    if (revokedList.lookUp(nodeId).length > 0) return refuse('revoked');
     if (this.account.trusts(nodeId)) return { allowed: true, label: undefined };
-    return refusal(this.ledger.revoked.includes(nodeId) ? 'revoked' : UNKNOWN);
+    return refuse(this.ledger.revoked.includes(nodeId) ? 'revoked' : 'unknown');
   }
 
   /** Calls back once if the device stops being allowed. Returns a function that ends the watch. */
-  watch(nodeId: NodeId, onLost: (reason: string) => void): () => void {
+  watch(nodeId: NodeId, onLost: (refusal: Refusal) => void): () => void {
     const watcher: Watcher = { nodeId, onLost, wasRefused: false };
     if (this.watchers.add(watcher).size === 1) this.schedule();
     return () => this.watchers.delete(watcher);
+  }
+
+  get unstoredRevocations(): NodeId[] {
+    return [...this.unstoredByHand];
+  }
+
+  /** Keeps a device out from memory, and tries to store its revocation until that works. */
+  async revokeUnstored(nodeId: NodeId): Promise<void> {
+    if (this.unstoredByHand.has(nodeId)) return;
+    this.unstoredByHand.add(nodeId);
+    while (this.unstoredByHand.has(nodeId)) {
+      await delay(limits.session.revocationRetry);
+      await revokeDevice(nodeId).then(
+        () => this.unstoredByHand.delete(nodeId),
+        () => {},
+      );
+    }
   }
 
   /** Polling sees what file watching misses: replaced folders, links, mounts, and the clock passing an expiry. */
@@ -102,11 +120,11 @@ export class Trust {
     for (const watcher of this.watchers) {
       const verdict = this.judge(watcher.nodeId);
       // A new sign-in may be to the same account, and its first list is seconds away.
-      if (!verdict.allowed && verdict.reason === UNKNOWN && this.account.status.state === 'connecting') continue;
+      if (isUnknown(verdict) && this.account.status.state === 'connecting') continue;
       // An editor that saves in place leaves the file empty for an instant, so one failed check is forgiven.
       if (!verdict.allowed && watcher.wasRefused) {
         this.watchers.delete(watcher);
-        watcher.onLost(verdict.reason === UNKNOWN ? 'no longer allowed' : verdict.reason);
+        watcher.onLost(verdict.refusal === 'unknown' ? 'removed' : verdict.refusal);
       }
       watcher.wasRefused = !verdict.allowed;
     }
@@ -127,10 +145,10 @@ export class Trust {
 
   private async learn(list: DeviceList): Promise<void> {
     const { gone, updated } = await compareWithLedger(list);
-    this.unrecorded = gone;
+    this.unstoredFromApp = gone;
     try {
       for (const nodeId of updated ? await applyDeviceList(list) : []) this.report({ type: 'revoked-in-app', nodeId });
-      this.unrecorded = [];
+      this.unstoredFromApp = [];
     } catch (error) {
       this.report({ type: 'problem', problem: errorMessage(error) });
     }

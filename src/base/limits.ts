@@ -11,6 +11,9 @@ export const limits = {
     batch: 1000,
     /** The longest id or method name, as written. */
     field: KiB,
+    /** What the large messages of all sessions may hold together, beside one more message in each direction. */
+    heldFromClients: 96 * MiB,
+    heldFromServers: 64 * MiB,
     /** How much of a stray line reaches the log. */
     excerpt: 2 * KiB,
   },
@@ -23,7 +26,7 @@ export const limits = {
     unanswered: 100_000,
     /** How long replies are awaited after the client's end of input. */
     lastReplies: 10 * MINUTE,
-    /** How long a slow client may take to read what an ended command left. */
+    /** How long a client may read nothing of what an ended command left. */
     flush: MINUTE,
     flushAtShutdown: SECOND,
     /** How far apart one side's end of output and its exit may be. */
@@ -31,6 +34,8 @@ export const limits = {
     /** A device is cut off at the second check in a row that fails. */
     trustCheck: 200,
     idleTrustCheck: 5 * SECOND,
+    /** How often a bridge tries to store a revocation that `iroh revoke` could not. */
+    revocationRetry: SECOND,
   },
   child: {
     afterEndOfInput: SECOND,
@@ -56,21 +61,21 @@ export const limits = {
   iroh: {
     /** Bytes are converted on the JavaScript thread, so longer slices would stall other sessions. */
     slice: 32 * KiB,
-    /** The ticket goes out before the rest of the bridge loads, if a relay answers this soon. */
-    nearbyRelay: 100,
     /** After this the ticket goes out without a relay. */
     firstRelay: 2 * SECOND,
+    relayCheck: 2 * SECOND,
     /** How long a peer that has received everything gets to read it before the connection closes. */
     linger: 250,
     /** How long a dialer that has finished waits for the bridge to do the same. */
-    lastWords: 5 * SECOND,
+    bridgeFinish: 5 * SECOND,
     close: SECOND,
   },
   webSocket: {
     ping: 15 * SECOND,
     missedPings: 2,
-    pausedProd: 250,
-
+    pausedProbe: 250,
+    /** A larger message goes out in parts of this size, each of which shows that its reader is alive. */
+    fragment: MiB,
     /** A frame is held whole, so one this far past the message limit closes the socket instead of getting an error. */
     oversizeTolerance: 16 * MiB,
     close: SECOND,
@@ -94,13 +99,21 @@ export const limits = {
     hold: 25 * SECOND,
     held: 16,
     betweenQuestions: 2 * SECOND,
+    labelQuestion: MINUTE,
     knocks: 50,
     knockAge: DAY,
     betweenWrites: SECOND,
   },
   audit: { fileSize: 5 * MiB, files: 4, delay: 50, readSize: 256 * KiB, followPoll: 200 },
-  control: { status: 2 * SECOND, refresh: 6 * SECOND, stop: 15 * SECOND, serviceManager: 2 * MINUTE },
+  control: {
+    status: 2 * SECOND,
+    refresh: 6 * SECOND,
+    stop: 15 * SECOND,
+    serviceManager: 2 * MINUTE,
+    serviceStop: 30 * SECOND,
+    serviceStopPoll: 100,
+  },
   doctor: { relay: 5 * SECOND, reply: 30 * SECOND, pages: 100 },
-  lock: { patience: 30 * SECOND },
-  log: { buffered: 4 * MiB },
+  lock: { patience: 30 * SECOND, check: 500 },
+  log: { buffered: 4 * MiB, serviceFile: 5 * MiB, serviceFileCheck: MINUTE },
 } as const;

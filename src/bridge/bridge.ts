@@ -1,140 +1,123 @@
-import type { Trust } from '../allowlist/trust.ts';
-import { limits } from '../base/limits.ts';
-import { delay } from '../base/wait.ts';
-import { type Child, type ChildOptions, startChild } from '../child/child.ts';
+import type { Refusal } from '../allowlist/refusal.ts';
 import type { Message } from '../messages/reader.ts';
-import { type Arrival, BUSY, type Channel, type Ending, type Protocol } from '../transports/channel.ts';
+import type { NodeId } from '../tickets/node-id.ts';
+import {
+  type Arrival,
+  type Channel,
+  type Ending,
+  type NetworkPath,
+  nodeIdOf,
+  type Protocol,
+} from '../transports/channel.ts';
 import { withAbsoluteCwd } from './absolute-cwd.ts';
-import { childChannel } from './child-channel.ts';
-import { ChildPool } from './child-pool.ts';
-import type { BridgeEvent, SessionInfo, SessionStatus } from './events.ts';
+import { type Admission, endingFor } from './admission.ts';
+import type { Backend, Place } from './backend.ts';
+import { type BridgeEvent, faultEvent, type SessionInfo } from './events.ts';
 import { Session } from './session.ts';
 import { toolCalledBy } from './tool-calls.ts';
 
-export type Gate = Pick<Trust, 'admit' | 'check' | 'watch'>;
-
 export interface BridgeOptions {
   protocol: Protocol;
-  child: ChildOptions;
-  warm: number | undefined;
-  maxSessions: number;
-  /** The largest message that the command may send. */
-  maxReply: number;
-  /** Judges peers that come with a node id. Without it, those are all refused. */
-  trust: Gate | undefined;
+  admission: Admission;
+  backend: Backend;
   report(event: BridgeEvent): void;
+}
+
+export interface SessionStatus extends Omit<SessionInfo, 'proof'>, NetworkPath {
+  nodeId: NodeId | undefined;
+  pid: number | undefined;
+  bytesIn: number;
+  bytesOut: number;
 }
 
 const SHUTDOWN: Ending = { kind: 'shutdown', reason: 'the bridge is stopping' };
 
-/** Admits peers, gives each a process of its own, and ends both. */
+/** Admits clients, joins each to the backend in a session, and cuts off those that stop being allowed. */
 export class Bridge {
-  private readonly pool: ChildPool;
   private readonly sessions = new Map<Session, () => SessionStatus>();
-  /** Sessions that are over, but whose processes or last bytes are not gone yet. */
-  private readonly closing = new Set<Session>();
   private sessionCount = 0;
   private isStopping = false;
 
-  constructor(private readonly options: BridgeOptions) {
-    const { child, warm, report } = options;
-    this.pool = new ChildPool({
-      warm,
-      start: () => startChild({ ...child, onErrorLine: (line, pid) => report({ type: 'stderr', pid, line }) }),
-      onSpareDied: (spare, { description }) => void this.reportDeadSpare(spare, description),
-    });
-  }
+  constructor(private readonly options: BridgeOptions) {}
 
-  async welcome(arrival: Arrival): Promise<void> {
-    const { nodeId } = arrival;
-    if (nodeId !== undefined) {
-      const verdict = await this.options.trust?.admit(nodeId);
-      if (!verdict?.allowed) return this.refuse(arrival, { kind: 'refused', reason: verdict?.reason ?? 'not allowed' });
-    }
-    const channel = await arrival.accept();
-    if (!channel) return;
-    for (let hasWaited = false; this.isFull && (!hasWaited || this.closing.size > 0); hasWaited = true) {
-      await this.awaitPlace();
-    }
-    if (this.isStopping) return arrival.refuse(SHUTDOWN);
-    if (this.isFull) return this.refuse(arrival, BUSY);
+  async handleArrival(arrival: Arrival): Promise<void> {
+    const { admission, backend } = this.options;
+    const { proof } = arrival;
+    const firstVerdict = await admission.admit(proof);
+    if (!firstVerdict.allowed) return this.refuse(arrival, firstVerdict.refusal);
+    const client = await arrival.accept();
+    if (!client) return;
+    const place = await backend.reserve();
     // The waits above can be long, and the device may have been revoked meanwhile.
-    const verdict = nodeId === undefined ? undefined : this.options.trust?.check(nodeId);
-    if (verdict?.allowed === false) return this.refuse(arrival, { kind: 'refused', reason: verdict.reason });
-    await this.serve(channel, nodeId, verdict?.label);
+    const verdict = admission.check(proof);
+    if (place && verdict.allowed && !this.isStopping) {
+      return this.serve(client, place, {
+        number: ++this.sessionCount,
+        proof,
+        label: verdict.label,
+        startedAt: Date.now(),
+      });
+    }
+    place?.cancel();
+    if (this.isStopping) arrival.refuse(SHUTDOWN);
+    else this.refuse(arrival, verdict.allowed ? 'busy' : verdict.refusal);
+    // What the client has sent counts against the bridge's memory until it is read.
+    for await (const _ of client.messages);
   }
 
   liveSessions(): SessionStatus[] {
-    return [...this.sessions].flatMap(([session, describe]) => (this.closing.has(session) ? [] : describe()));
+    return [...this.sessions].flatMap(([session, describe]) => (session.isLive ? describe() : []));
   }
 
   async stop(): Promise<void> {
     this.isStopping = true;
     const sessions = [...this.sessions.keys()];
     for (const session of sessions) session.close(SHUTDOWN);
-    await Promise.all([this.pool.close(), ...sessions.map(({ closed }) => closed)]);
+    await Promise.all([this.options.backend.stop(), ...sessions.map(({ closed }) => closed)]);
   }
 
-  private get isFull(): boolean {
-    return this.sessions.size >= this.options.maxSessions;
+  private refuse(arrival: Arrival, refusal: Refusal | 'busy'): void {
+    arrival.refuse(endingFor(refusal));
+    this.options.report({ type: 'refused', proof: arrival.proof, refusal });
   }
 
-  /** Someone who reconnects at once can arrive before the news that they left, and then waits for the old process. */
-  private awaitPlace(): Promise<unknown> {
-    return this.closing.size > 0
-      ? Promise.race([...this.closing].map(({ closed }) => closed))
-      : delay(limits.session.placeGrace);
-  }
-
-  private refuse(arrival: Arrival, ending: Ending): void {
-    arrival.refuse(ending);
-    this.options.report({ type: 'refused', nodeId: arrival.nodeId, reason: ending.reason });
-  }
-
-  private async serve(channel: Channel, nodeId: SessionInfo['nodeId'], label: SessionInfo['label']): Promise<void> {
-    const { protocol, maxReply, trust, report } = this.options;
-    const child = this.pool.take();
-    const info: SessionInfo = { number: ++this.sessionCount, nodeId, label, pid: child.pid, startedAt: Date.now() };
-    const session = new Session(channel, childChannel(child, maxReply), {
+  private async serve(client: Channel, place: Place, info: SessionInfo): Promise<void> {
+    const { protocol, admission, report } = this.options;
+    const server = place.open(info);
+    const { pid } = server;
+    const session = new Session(client, server, {
       rewrite: protocol === 'acp' ? (message: Message) => withAbsoluteCwd(message, process.cwd()) : undefined,
       onPassed: (from, envelope) => {
         const tool = toolCalledBy(protocol, from, envelope);
         if (tool !== undefined) report({ type: 'tool', session: info, tool });
       },
-      onFault: (from, fault, message) => report({ type: 'fault', pid: child.pid, from, fault, message }),
+      onFault: (from, fault, message) => report(faultEvent(from, fault, message, pid)),
     });
     this.sessions.set(session, () => {
+      const { proof, ...shown } = this.withCurrentLabel(info);
       const { client: bytesIn, server: bytesOut } = session.bytesFrom;
-      return { ...info, path: 'local', rttMs: undefined, ...channel.link?.(), bytesIn, bytesOut };
+      const path = client.networkPath?.() ?? { path: 'local', rttMs: undefined };
+      return { ...shown, nodeId: nodeIdOf(proof), pid, ...path, bytesIn, bytesOut };
     });
-    // Not read off the ending, since a peer can close with any code that it likes.
+    // The ending cannot tell this, because a client can close with any code that it likes.
     let wasRevoked = false;
-    const cutOff = (reason: string): void => {
+    const endWatch = admission.watch(info.proof, (refusal) => {
       wasRevoked = true;
-      session.close({ kind: 'refused', reason });
-    };
-    const unwatch = nodeId && trust?.watch(nodeId, cutOff);
-    report({ type: 'connected', session: info });
+      session.close(endingFor(refusal));
+    });
+    report({ type: 'connected', session: info, pid });
 
     const ending = await session.ending;
-    report({ type: 'disconnected', session: info, ending, wasRevoked });
-    this.closing.add(session);
-    void this.pool.release(child);
+    report({ type: 'disconnected', session: this.withCurrentLabel(info), pid, ending, wasRevoked });
     await session.closed;
-    child.stdout.destroy();
-    if (unwatch) unwatch();
+    endWatch();
     this.sessions.delete(session);
-    this.closing.delete(session);
   }
 
-  private async reportDeadSpare(spare: Child, description: string): Promise<void> {
-    const { report, maxReply } = this.options;
-    // Its last words may have gone to stdout.
-    for await (const messages of childChannel(spare, maxReply).messages) {
-      for (const message of messages) {
-        if (message.fault) report({ type: 'fault', pid: spare.pid, from: 'server', fault: message.fault, message });
-      }
-    }
-    report({ type: 'spare-died', pid: spare.pid, description });
+  /** A device that was paired at the prompt gets its label only after it has connected. */
+  private withCurrentLabel(info: SessionInfo): SessionInfo {
+    const verdict = this.options.admission.check(info.proof);
+    if (verdict.allowed) info.label = verdict.label;
+    return info;
   }
 }

@@ -10,8 +10,8 @@ export interface PoolOptions {
 /** Hands out instances of the command, each used once, and keeps some started ahead of need. */
 export class ChildPool {
   private readonly spares = new Set<Child>();
-  /** In use, or on their way out. */
-  private readonly others = new Set<Child>();
+  /** These count until their process trees are gone. */
+  private readonly inUse = new Set<Child>();
   /** Set when a spare dies, until a client next asks: a broken command must not be restarted in a loop. */
   private isPaused = false;
   private isClosed = false;
@@ -23,7 +23,7 @@ export class ChildPool {
   take(): Child {
     const [child = this.options.start()] = this.spares;
     this.spares.delete(child);
-    this.others.add(child);
+    this.inUse.add(child);
     this.isPaused = false;
     // Starting a process blocks for some milliseconds, which this client should not wait through.
     setImmediate(() => this.refill());
@@ -33,28 +33,28 @@ export class ChildPool {
   /** Ends the child's process tree. Only then may a default spare start, so that it meets no lock or stale data. */
   async release(child: Child): Promise<void> {
     await child.stop();
-    this.others.delete(child);
+    this.inUse.delete(child);
     this.refill();
   }
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all([...this.spares, ...this.others].map((child) => child.stop()));
+    await Promise.all([...this.spares, ...this.inUse].map((child) => child.stop()));
   }
 
   private refill(): void {
-    const wanted = this.options.warm ?? (this.others.size === 0 ? 1 : 0);
+    const wanted = this.options.warm ?? (this.inUse.size === 0 ? 1 : 0);
     while (!this.isClosed && !this.isPaused && this.spares.size < wanted) {
       const spare = this.options.start();
       this.spares.add(spare);
-      void spare.exited.then((exit) => this.bury(spare, exit));
+      void spare.exited.then((exit) => this.retireDeadSpare(spare, exit));
     }
   }
 
-  private bury(spare: Child, exit: Exit): void {
+  private retireDeadSpare(spare: Child, exit: Exit): void {
     if (this.isClosed || !this.spares.delete(spare)) return;
     this.isPaused = true;
-    this.others.add(spare);
+    this.inUse.add(spare);
     this.options.onSpareDied(spare, exit);
     void this.release(spare);
   }

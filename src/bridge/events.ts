@@ -1,32 +1,35 @@
-import type { PairingEvent } from '../allowlist/pairing.ts';
-import type { TrustEvent } from '../allowlist/trust.ts';
+import type { Refusal } from '../allowlist/refusal.ts';
+import { limits } from '../base/limits.ts';
 import type { Fault, Message } from '../messages/reader.ts';
-import type { NodeId } from '../tickets/node-id.ts';
-import type { Ending, Link } from '../transports/channel.ts';
-import type { Role } from './session.ts';
+import type { Ending, Proof } from '../transports/channel.ts';
+import type { Role } from './forwarding.ts';
 
 export interface SessionInfo {
   /** Counts from 1 in each run of a bridge. */
   number: number;
-  nodeId: NodeId | undefined;
+  proof: Proof;
   label: string | undefined;
-  pid: number | undefined;
   startedAt: number;
 }
 
-export interface SessionStatus extends SessionInfo, Link {
-  bytesIn: number;
-  bytesOut: number;
+export interface FaultEvent {
+  type: 'fault';
+  from: Role;
+  fault: Fault;
+  /** Longer than the log shows, so that a secret is masked before it can be cut in two. */
+  excerpt: string;
+  pid: number | undefined;
 }
 
 export type BridgeEvent =
-  | TrustEvent
-  | PairingEvent
-  | { type: 'notice'; notice: string }
+  | { type: 'connected'; session: SessionInfo; pid: number | undefined }
+  | { type: 'disconnected'; session: SessionInfo; pid: number | undefined; ending: Ending; wasRevoked: boolean }
+  | { type: 'refused'; proof: Proof; refusal: Refusal | 'busy' }
   | { type: 'tool'; session: SessionInfo; tool: string }
-  | { type: 'connected'; session: SessionInfo }
-  | { type: 'disconnected'; session: SessionInfo; ending: Ending; wasRevoked: boolean }
-  | { type: 'refused'; nodeId: NodeId | undefined; reason: string }
-  | { type: 'fault'; pid: number | undefined; from: Role; fault: Fault; message: Message }
+  | FaultEvent
   | { type: 'stderr'; pid: number | undefined; line: string }
   | { type: 'spare-died'; pid: number | undefined; description: string };
+
+export function faultEvent(from: Role, fault: Fault, { bytes }: Message, pid?: number): FaultEvent {
+  return { type: 'fault', from, fault, excerpt: bytes.toString('utf8', 0, 2 * limits.message.excerpt), pid };
+}

@@ -1,11 +1,11 @@
 import { limits } from '../base/limits.ts';
 import { deferred, unlessAborted, within } from '../base/wait.ts';
-import { type Envelope, ErrorCode, errorReply, Slot } from '../messages/envelope.ts';
+import { type Envelope, ErrorCode, errorReply } from '../messages/envelope.ts';
 import type { Fault, Message } from '../messages/reader.ts';
 import type { Channel, Ending } from '../transports/channel.ts';
+import { DeliveryDeadline } from './delivery-deadline.ts';
+import { errorsInPlaceOf, findFault, type Party, type Role, trackRequests } from './forwarding.ts';
 import { Unanswered } from './unanswered.ts';
-
-export type Role = 'client' | 'server';
 
 export interface SessionHooks {
   /** The bytes to pass on for a client's message. */
@@ -14,37 +14,16 @@ export interface SessionHooks {
   onFault(from: Role, fault: Fault, message: Message): void;
 }
 
-interface Side {
-  role: Role;
+interface Side extends Party {
   channel: Channel;
-  /** What this side has asked of the other. */
-  asked: Unanswered;
 }
 
-const TOO_MANY_REQUESTS: Fault = {
-  kind: 'past-limit',
-  description: `would leave more than ${limits.session.unanswered} requests unanswered`,
-};
-const FAULT_CODES: Record<Fault['kind'], ErrorCode> = {
-  'not-json': ErrorCode.Parse,
-  'not-json-rpc': ErrorCode.InvalidRequest,
-  'past-limit': ErrorCode.InvalidRequest,
-};
-/** How long messages are still delivered after each kind of ending. */
-const FLUSH_TIME: Record<Ending['kind'], number> = {
-  done: limits.session.flush,
-  failed: limits.session.flush,
-  lost: limits.session.flush,
-  busy: limits.session.flush,
-  shutdown: limits.session.flushAtShutdown,
-  refused: 0,
-};
-
-const isRequest = ({ kind }: Envelope): boolean => kind === 'request';
+const STATES = ['open', 'answering', 'flushing', 'closing', 'closed'] as const;
+export type SessionState = (typeof STATES)[number];
 
 /**
  * Carries messages between a client and a server until either is gone, and sees that no request is left hanging.
- * In a bridge the server is the command; in `connect` it is the remote bridge.
+ * In a bridge the server is the backend; in `connect` it is the remote bridge.
  */
 export class Session {
   /** Settles when the session starts to close. */
@@ -55,13 +34,11 @@ export class Session {
   failedRequests = 0;
   /** The size of the messages passed on from each side. */
   readonly bytesFrom: Record<Role, number> = { client: 0, server: 0 };
+  state: SessionState = 'open';
   private readonly client: Side;
   private readonly server: Side;
-  private readonly decided = deferred<Ending>();
-  private readonly giveUp = new AbortController();
-  private readonly deadlines: NodeJS.Timeout[] = [];
-  /** Only ever moves to the right. While draining, the client has nothing more to say but is still written to. */
-  private state: 'open' | 'draining' | 'closed' = 'open';
+  private readonly firstEnding = deferred<Ending>();
+  private readonly deadline = new DeliveryDeadline();
 
   constructor(
     client: Channel,
@@ -70,137 +47,140 @@ export class Session {
   ) {
     this.client = { role: 'client', channel: client, asked: new Unanswered() };
     this.server = { role: 'server', channel: server, asked: new Unanswered() };
-    const fromClient = this.pump(this.client, this.server);
-    const fromServer = this.pump(this.server, this.client);
-    void this.followClient(fromClient);
-    void this.followServer(fromServer);
-    this.ending = this.decided.promise;
-    this.closed = this.ending.then((ending) => this.finish(ending, fromServer));
+    const clientOutputEnded = this.pump(this.client, this.server);
+    const serverOutputEnded = this.pump(this.server, this.client);
+    void this.closeWhenClientIsGone(clientOutputEnded);
+    void this.closeWhenClientIsAnswered(clientOutputEnded);
+    void this.closeWhenServerIsGone(serverOutputEnded);
+    this.ending = this.firstEnding.promise;
+    this.closed = this.ending.then((ending) => this.closeChannels(ending, serverOutputEnded));
   }
 
-  /** Every way to end comes through here. The first ending counts; a later, more urgent one only hurries it. */
-  close(ending: Ending, flushTime = FLUSH_TIME[ending.kind]): void {
-    this.decided.resolve(ending);
-    this.stopListening();
-    if (flushTime === 0) this.giveUp.abort();
-    else if (!this.giveUp.signal.aborted) this.deadlines.push(setTimeout(() => this.giveUp.abort(), flushTime));
+  get isLive(): boolean {
+    return this.state === 'open' || this.state === 'answering';
   }
 
-  private stopListening(): void {
-    if (this.state === 'open') this.state = 'draining';
+  /** The first ending counts. A later, more urgent one only shortens the time for delivery. */
+  close(ending: Ending): void {
+    if (ending.kind === 'refused') this.flush(ending, 0);
+    else if (ending.kind === 'shutdown') this.flush(ending, limits.session.flushAtShutdown);
+    else this.flushPatiently(ending);
   }
 
-  private async followClient(fromClient: Promise<void>): Promise<void> {
-    const { ended } = this.client.channel;
-    void ended.then(async (ending) => {
-      await within(limits.session.settle, fromClient);
-      this.close(ending, limits.session.settle);
-    });
-    await fromClient;
-    this.stopListening();
-    this.answerForClient();
-    // Some servers drop their work at the end of input, so theirs stays open until they have answered.
-    const answered = unlessAborted(this.giveUp.signal, this.client.asked.whenEmpty());
-    await within(limits.session.lastReplies, answered);
-    this.close(
-      this.client.asked.size === 0
+  /**
+   *             the client
+   *           ends its input              its last reply comes
+   *    open ─────────────────▶ answering ───────────┐
+   *      │                         │                ▼      the server's output ends,
+   *      └─────────────────────────┴──────────▶ flushing ───────────────────────────▶ closing ──▶ closed
+   *         either side is gone, or `close`                 or the deadline passes
+   *
+   * The client is heard only while open, and the server until closing. Then each open request gets an error, and both
+   * channels are closed. No state is entered twice.
+   */
+  private advanceTo(state: SessionState): void {
+    if (STATES.indexOf(state) > STATES.indexOf(this.state)) this.state = state;
+  }
+
+  private flush(ending: Ending, milliseconds: number, progress?: () => number): void {
+    this.advanceTo('flushing');
+    this.firstEnding.resolve(ending);
+    this.deadline.limit(milliseconds, progress);
+  }
+
+  private flushPatiently(ending: Ending): void {
+    this.flush(ending, limits.session.flush, () => this.client.channel.bytesSent?.() ?? 0);
+  }
+
+  private async closeWhenClientIsGone(outputEnded: Promise<void>): Promise<void> {
+    const ending = await this.client.channel.ended;
+    await within(limits.session.settle, outputEnded);
+    this.flush(ending, limits.session.settle);
+  }
+
+  /** Some servers drop their work at the end of input, so theirs stays open until they have answered. */
+  private async closeWhenClientIsAnswered(outputEnded: Promise<void>): Promise<void> {
+    await outputEnded;
+    this.advanceTo('answering');
+    this.failQuestionsToClient();
+    const { asked } = this.client;
+    await within(limits.session.lastReplies, unlessAborted(this.deadline.signal, asked.whenEmpty()));
+    this.flushPatiently(
+      asked.size === 0
         ? { kind: 'done', reason: 'the client finished' }
         : { kind: 'failed', reason: 'the last replies did not come in time' },
     );
   }
 
-  private async followServer(fromServer: Promise<void>): Promise<void> {
+  private async closeWhenServerIsGone(outputEnded: Promise<void>): Promise<void> {
     const { ended } = this.server.channel;
-    await Promise.race([fromServer, ended]);
+    await Promise.race([outputEnded, ended]);
     const ending = await within(limits.session.settle, ended);
-    this.close(ending ?? { kind: 'failed', reason: 'the command closed its output' }, limits.session.flush);
+    this.flushPatiently(ending ?? { kind: 'failed', reason: 'the command closed its output' });
   }
 
-  private async finish(ending: Ending, fromServer: Promise<void>): Promise<Ending> {
-    const { signal } = this.giveUp;
+  private async closeChannels(ending: Ending, serverOutputEnded: Promise<void>): Promise<Ending> {
+    const { signal } = this.deadline;
     const serverClosed = this.server.channel.close(ending, signal);
-    if (ending.kind !== 'shutdown') await unlessAborted(signal, fromServer);
-    this.state = 'closed';
+    if (ending.kind !== 'shutdown') await unlessAborted(signal, serverOutputEnded);
+    this.advanceTo('closing');
     this.failedRequests = this.client.asked.size;
-    this.fail(this.client, this.client.asked.takeAll(), `No reply: ${ending.reason}.`);
+    this.failOpenRequests(this.client, `No reply: ${ending.reason}.`);
     await Promise.all([this.client.channel.close(ending, signal), serverClosed]);
-    this.giveUp.abort();
-    this.deadlines.forEach(clearTimeout);
+    this.advanceTo('closed');
+    this.deadline.expire();
     return ending;
   }
 
   private async pump(from: Side, to: Side): Promise<void> {
-    const rewrite = from === this.client ? this.hooks.rewrite : undefined;
-    for await (const messages of from.channel.messages) {
+    for await (const batch of from.channel.messages) {
       // Reading goes on after the end, so that the sender is not left blocked on a full pipe.
-      if (!this.hears(from)) continue;
-      const passed: Buffer[] = [];
-      const returned: Buffer[] = [];
-      for (const message of messages) {
-        const isOverloading = from.asked.size >= limits.session.unanswered && message.envelopes.some(isRequest);
-        const fault = message.fault ?? (isOverloading ? TOO_MANY_REQUESTS : undefined);
-        if (fault) this.reject(message, fault, from, to, passed, returned);
-        else {
-          passed.push(rewrite ? rewrite(message) : message.bytes);
-          this.bytesFrom[from.role] += message.bytes.length;
-          for (const envelope of message.envelopes) {
-            track(envelope, from, to);
-            this.hooks.onPassed?.(from.role, envelope);
-          }
-        }
-      }
-      const room = passed.length > 0 ? to.channel.send(passed) : undefined;
-      if (returned.length > 0) {
-        const roomToReturn = from.channel.send(returned);
-        // A server may not read until it has finished writing, so waiting for it could deadlock.
-        if (from === this.client) await roomToReturn;
-      }
-      if (this.state !== 'open') this.answerForClient();
-      await room;
+      if (this.hears(from)) await this.forward(batch, from, to);
+      // This loop would otherwise keep a large message in memory until the next one comes.
+      batch.length = 0;
     }
   }
 
   private hears(side: Side): boolean {
-    return side === this.client ? this.state === 'open' : this.state !== 'closed' && !this.giveUp.signal.aborted;
+    if (side === this.client) return this.state === 'open';
+    return this.state !== 'closing' && !this.deadline.signal.aborted;
   }
 
-  /** Whoever waits on a message that cannot be passed on gets an error in its place. */
-  private reject(message: Message, fault: Fault, from: Side, to: Side, passed: Buffer[], returned: Buffer[]): void {
-    this.hooks.onFault(from.role, fault, message);
-    const answer = (id: string | undefined): void => {
-      returned.push(errorReply(id, FAULT_CODES[fault.kind], `The message ${fault.description}.`));
-    };
-    let answers = 0;
-    for (const { kind, id } of message.envelopes) {
-      if (id === undefined) continue;
-      if (kind === 'response' && to.asked.settle(id)) {
-        passed.push(errorReply(id, ErrorCode.Internal, `The reply ${fault.description}.`));
-      } else if (kind === 'request' || (kind === 'invalid' && from === this.client)) {
-        answer(id);
-        answers++;
+  /** Settles when there is room for more. */
+  private forward(messages: readonly Message[], from: Side, to: Side): Promise<unknown> | undefined {
+    const rewrite = from === this.client ? this.hooks.rewrite : undefined;
+    const passed: Buffer[] = [];
+    const returned: Buffer[] = [];
+    for (const message of messages) {
+      const fault = findFault(message, from);
+      if (fault) {
+        this.hooks.onFault(from.role, fault, message);
+        const { toSender, toReceiver } = errorsInPlaceOf(message, fault, from, to);
+        returned.push(...toSender);
+        passed.push(...toReceiver);
+        continue;
+      }
+      passed.push(rewrite ? rewrite(message) : message.bytes);
+      this.bytesFrom[from.role] += message.bytes.length;
+      for (const envelope of message.envelopes) {
+        trackRequests(envelope, from, to);
+        this.hooks.onPassed?.(from.role, envelope);
       }
     }
-    if (answers === 0 && from === this.client) answer(undefined);
+    const room = passed.length > 0 ? to.channel.send(passed) : undefined;
+    const roomToReturn = returned.length > 0 ? from.channel.send(returned) : undefined;
+    if (this.state !== 'open') this.failQuestionsToClient();
+    // A server may not read until it has finished writing, so waiting for it to take errors could deadlock.
+    return roomToReturn && from === this.client ? Promise.all([room, roomToReturn]) : room;
   }
 
-  /** A client that has ended its input can answer no question. */
-  private answerForClient(): void {
-    this.fail(this.server, this.server.asked.takeAll(), 'No reply: the client has ended its input.');
+  private failQuestionsToClient(): void {
+    this.failOpenRequests(this.server, 'No reply: the client has ended its input.');
   }
 
-  private fail({ channel }: Side, ids: readonly string[], message: string): void {
-    if (ids.length === 0 || this.giveUp.signal.aborted) return;
+  private failOpenRequests({ channel, asked }: Side, message: string): void {
+    const ids = asked.takeAll();
+    if (ids.length === 0 || this.deadline.signal.aborted) return;
     void channel.send(ids.map((id) => errorReply(id, ErrorCode.Internal, message)));
-  }
-}
-
-function track({ kind, id, method, fields }: Envelope, from: Side, to: Side): void {
-  if (id !== undefined && id !== 'null') {
-    if (kind === 'request') from.asked.add(id);
-    else to.asked.settle(id);
-  } else if (method === 'notifications/cancelled') {
-    // MCP does not answer a cancelled request.
-    const cancelled = fields[Slot.CancelledId]?.text;
-    if (cancelled !== undefined) from.asked.settle(cancelled);
   }
 }

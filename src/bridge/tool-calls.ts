@@ -1,6 +1,6 @@
 import { type Envelope, Slot, stringValue } from '../messages/envelope.ts';
 import type { Protocol } from '../transports/channel.ts';
-import type { Role } from './session.ts';
+import type { Role } from './forwarding.ts';
 
 /** The name of the tool that a message calls or reports, if it does. An ACP title is never used: it holds arguments. */
 export function toolCalledBy(protocol: Protocol, from: Role, { method, fields }: Envelope): string | undefined {

@@ -1,9 +1,10 @@
-import { allowCommand } from '../allowlist/reasons.ts';
+import { parseRefusal } from '../allowlist/refusal.ts';
 import { UserError } from '../base/errors.ts';
 import { runningBridges } from '../daemon/control.ts';
 import { loadIdentity, MACHINE_IDENTITY } from '../tickets/identity.ts';
 import type { Channel, Ending, Protocol } from '../transports/channel.ts';
 import type { Relay } from '../transports/iroh/endpoint.ts';
+import { allowCommand } from './allow-command.ts';
 
 export interface Remote {
   channel: Channel;
@@ -57,7 +58,7 @@ export async function dial(protocol: Protocol, pasted: string, relay: Relay, max
       ending.kind === 'refused'
         ? new UserError(
             `The bridge refused this device (${ending.reason}).`,
-            `On the host, run: ${allowCommand(device.nodeId, ending.reason)}`,
+            `On the host, run: ${allowCommand(device.nodeId, parseRefusal(ending.reason))}`,
           )
         : explain(ending),
   };

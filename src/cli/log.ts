@@ -1,7 +1,8 @@
-import pino, { type DestinationStream, type Logger } from 'pino';
+import pino, { type Logger } from 'pino';
 import { limits } from '../base/limits.ts';
-import { printable } from '../base/text.ts';
-import { paint, type Style } from './terminal.ts';
+import { flushed, write } from '../base/output.ts';
+import { plural, printable } from '../base/text.ts';
+import { paint, type Style, withoutBlocking } from './terminal.ts';
 
 export type LogLevel = pino.LevelWithSilent;
 
@@ -13,12 +14,23 @@ function forPeople(line: string): string {
   return `${clock} ${paint(LEVEL_STYLES[level] ?? 'dim', level.padEnd(5), process.stderr)} ${printable(msg)}\n`;
 }
 
-/** Logs on stderr: readable on a terminal, JSON otherwise. */
+/** Logs on stderr: readable on a terminal, JSON otherwise. A reader that stalls loses lines, and is told how many. */
 export function createLog(level: LogLevel): Logger {
   const format = process.stderr.isTTY ? forPeople : (line: string): string => `${printable(line.trimEnd())}\n`;
-  const destination: DestinationStream = {
-    // A reader that has stalled must not make the bridge grow without bound.
-    write: (line) => void (process.stderr.writableLength < limits.log.buffered && process.stderr.write(format(line))),
-  };
-  return pino({ level, base: null, formatters: { level: (label) => ({ level: label }) } }, destination);
+  const output = withoutBlocking(process.stderr);
+  let dropped = 0;
+
+  function reportDropped(): void {
+    const count = dropped;
+    dropped = 0;
+    log.warn({ event: 'log-gap', count }, `${plural(count, 'line')} of this log dropped while it was not being read.`);
+  }
+
+  function writeLine(line: string): void {
+    if (dropped === 0 && output.writableLength < limits.log.buffered) void write(output, format(line));
+    else if (dropped++ === 0) void flushed(output).then(reportDropped);
+  }
+
+  const log = pino({ level, base: null, formatters: { level: (label) => ({ level: label }) } }, { write: writeLine });
+  return log;
 }

@@ -27,7 +27,7 @@ async function discardTypeAhead(): Promise<void> {
   process.stdin.off('data', discard);
 }
 
-/** The typed line in lower case, or `undefined` if the question ended without one. */
+/** The typed line, or `undefined` if the question ended without one. */
 export async function ask(
   introduction: readonly string[],
   prompt: string,
@@ -46,7 +46,7 @@ export async function ask(
   });
   reader.close();
   if (answer === undefined) process.stderr.write('\n');
-  return answer?.trim().toLowerCase();
+  return answer?.trim();
 }
 
-export const isYes = (answer: string | undefined): boolean => answer === 'y' || answer === 'yes';
+export const isYes = (answer: string | undefined): boolean => /^y(?:es)?$/i.test(answer ?? '');

@@ -1,3 +1,5 @@
+import { createWriteStream } from 'node:fs';
+import type { Writable } from 'node:stream';
 import { styleText } from 'node:util';
 import { write } from '../base/output.ts';
 import { printable } from '../base/text.ts';
@@ -16,8 +18,26 @@ export function print(...lines: string[]): void {
   void write(process.stdout, `${lines.join('\n')}\n`);
 }
 
+export const jsonLine = (value: unknown): string => printable(JSON.stringify(value));
+
 export function printJson(value: unknown): void {
-  print(printable(JSON.stringify(value)));
+  print(jsonLine(value));
+}
+
+const terminalWriters = new Map<number, Writable>();
+
+/** Node writes to a terminal synchronously, so Ctrl-S would freeze the whole process. A file stream uses a thread. */
+export function withoutBlocking(stream: NodeJS.WriteStream & { fd: number }): Writable {
+  if (!stream.isTTY) return stream;
+  const writer =
+    terminalWriters.get(stream.fd) ?? createWriteStream('', { fd: stream.fd, autoClose: false }).on('error', () => {});
+  terminalWriters.set(stream.fd, writer);
+  return writer;
+}
+
+/** For output while sessions are running. */
+export function printWithoutBlocking(...lines: string[]): void {
+  void write(withoutBlocking(process.stdout), `${lines.join('\n')}\n`);
 }
 
 /** For the user's eyes only: stdout is kept for the result. */

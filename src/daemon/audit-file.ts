@@ -4,7 +4,7 @@ import { limits } from '../base/limits.ts';
 import { printable } from '../base/text.ts';
 import { makePrivateFolder, stateError } from '../state/files.ts';
 import { withLock } from '../state/lock.ts';
-import { statePath } from '../state/paths.ts';
+import { stateFolder, statePath } from '../state/paths.ts';
 
 export interface AuditEntry {
   event: 'started' | 'stopped' | 'connected' | 'disconnected' | 'refused' | 'allowed' | 'revoked' | 'tool';
@@ -63,7 +63,8 @@ export class AuditWriter {
       .map(([at, entry]) => `${printable(JSON.stringify({ time: new Date(at), ...entry }))}\n`);
     if (lines.length === 0) return;
     try {
-      makePrivateFolder(statePath('audit'));
+      // Making a missing state folder would get in the way of whoever is putting another in its place.
+      if (existsSync(stateFolder())) makePrivateFolder(statePath('audit'));
       appendLines(lines.join(''));
       if (isFull()) await withLock('audit', rotate);
       this.hasFailed = false;

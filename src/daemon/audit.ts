@@ -1,17 +1,22 @@
 import { plural, truncate } from '../base/text.ts';
-import type { BridgeEvent, SessionInfo } from '../bridge/events.ts';
+import { endingFor } from '../bridge/admission.ts';
+import type { SessionInfo } from '../bridge/events.ts';
+import { nodeIdOf } from '../transports/channel.ts';
 import type { AuditEntry } from './audit-file.ts';
+import type { Report } from './events.ts';
 import { FloodGuard } from './flood-guard.ts';
 
 const LONGEST_TOOL_NAME = 200;
 
-const about = ({ number, nodeId, label }: SessionInfo): Partial<AuditEntry> => ({ session: number, nodeId, label });
+function about({ number, proof, label }: SessionInfo): Partial<AuditEntry> {
+  return { session: number, nodeId: nodeIdOf(proof), label };
+}
 
 /** Picks what the audit log keeps of a bridge's events: who and which tool, never an argument or a result. */
-export function createAudit(add: (entry: AuditEntry) => void): (event: BridgeEvent) => void {
+export function createAudit(add: (entry: AuditEntry) => void): Report {
   const guard = (): FloodGuard =>
     new FloodGuard((count) => add({ event: 'refused', reason: `${plural(count, 'more refusal')}, not listed` }));
-  const [devices, handshakes] = [guard(), guard()];
+  const [refusals, handshakes] = [guard(), guard()];
   return (event) => {
     switch (event.type) {
       case 'connected':
@@ -21,9 +26,11 @@ export function createAudit(add: (entry: AuditEntry) => void): (event: BridgeEve
         return add({ event: wasRevoked ? 'revoked' : 'disconnected', ...about(session), reason: ending.reason });
       }
       case 'refused':
-        return (event.nodeId ? devices : handshakes).allows()
-          ? add({ event: 'refused', nodeId: event.nodeId, reason: event.reason })
-          : undefined;
+        if (!refusals.allows()) return;
+        return add({ event: 'refused', nodeId: nodeIdOf(event.proof), reason: endingFor(event.refusal).reason });
+      case 'failed-handshake':
+        if (!handshakes.allows()) return;
+        return add({ event: 'refused', reason: event.problem });
       case 'tool':
         return add({ event: 'tool', ...about(event.session), tool: truncate(event.tool, LONGEST_TOOL_NAME) });
       case 'paired':

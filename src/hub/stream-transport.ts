@@ -3,6 +3,7 @@ import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import { ErrorCode, errorReply } from '../messages/envelope.ts';
 import type { Message } from '../messages/reader.ts';
+import { MessageBudget } from '../transports/message-budget.ts';
 import { receiveLines, sendLines } from '../transports/stdio.ts';
 import { limits } from './limits.ts';
 
@@ -34,7 +35,7 @@ export class StreamTransport implements Transport {
   }
 
   private async read(): Promise<void> {
-    for await (const messages of receiveLines(this.input, limits.message)) {
+    for await (const messages of receiveLines(this.input, new MessageBudget(limits.message))) {
       for (const message of messages) {
         if (message.fault) this.reject(message);
         else for (const each of [JSON.parse(message.bytes.toString())].flat()) this.onmessage?.(each);

@@ -66,6 +66,11 @@ export class MessageReader {
 
   constructor(private readonly maxSize: number) {}
 
+  /** How much is held of a message that is not whole yet. */
+  get unfinishedBytes(): number {
+    return this.size > this.maxSize ? 0 : this.size;
+  }
+
   /** The messages whose lines this chunk completes. */
   lines(chunk: Buffer): Message[] {
     const messages: Message[] = [];

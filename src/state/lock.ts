@@ -1,4 +1,4 @@
-import { chmodSync, closeSync, openSync, readdirSync, rmSync } from 'node:fs';
+import { chmodSync, closeSync, fstatSync, openSync, readdirSync, rmSync, type Stats, statSync } from 'node:fs';
 import { connect, createServer, type Server, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { errorCode, UserError } from '../base/errors.ts';
@@ -7,15 +7,18 @@ import { delay } from '../base/wait.ts';
 import { makePrivateFolder, stateError } from './files.ts';
 import { statePath } from './paths.ts';
 
-// A lock is a listening socket, `run/<name>.<random>`, so the kernel itself says whether its holder lives:
-// no time-out to sit through after a crash, no process id to mistake, no expiry while a laptop sleeps.
-// A taker listens first and looks for others second, so of two takers at least one sees the other.
-// A claim looks dead in the instant before its socket listens. So only a winner clears claims away, and a taker
-// checks its own last: whoever was cleared by mistake finds either that winner or its own claim gone.
+// A process claims a lock by listening on the socket `run/<name>.<random>`, so the kernel itself says whether a holder
+// lives: there is no time-out to sit through after a crash, no process id to mistake, no expiry while a laptop sleeps.
+//
+// A process makes its claim first and looks for other live claims second, so of two at least one sees the other.
+// A claim looks dead in the instant between its creation and its `listen`, and could be deleted as a leftover then.
+// So only the process that got the lock deletes leftovers, and each process checks last that its claim still exists.
 
 export interface Lock {
   /** Lets other processes of this user talk to the holder. */
   onConnection(listener: (socket: Socket) => void): void;
+  /** Calls back once if others can no longer see the lock, as when the state folder is replaced. */
+  onLost(listener: () => void): void;
   release(): void;
 }
 
@@ -31,6 +34,15 @@ process.on('exit', () => {
 const runFolder = (): string => statePath('run');
 let runFolderDescriptor: number | undefined;
 
+function isStillAt(path: string, { dev, ino }: Stats): boolean {
+  try {
+    const now = statSync(path);
+    return now.dev === dev && now.ino === ino;
+  } catch {
+    return false;
+  }
+}
+
 function socketPath(file: string): string {
   const path = join(runFolder(), file);
   if (process.platform === 'win32') return `\\\\.\\pipe\\${path}`;
@@ -38,7 +50,10 @@ function socketPath(file: string): string {
   if (process.platform !== 'linux') {
     throw new UserError(`The path ${path} is too long for a socket.`, 'Set THUNDERBOLT_HOME to a shorter one.');
   }
-  runFolderDescriptor ??= openSync(runFolder(), 'r');
+  // A descriptor gives the folder a short path. An older one stays open, since sockets are still bound through it.
+  if (runFolderDescriptor === undefined || !isStillAt(runFolder(), fstatSync(runFolderDescriptor))) {
+    runFolderDescriptor = openSync(runFolder(), 'r');
+  }
   return `/proc/self/fd/${runFolderDescriptor}/${file}`;
 }
 
@@ -92,11 +107,22 @@ async function attempt(name: string): Promise<Lock | undefined> {
   const server = await listen(own);
   let answer = (socket: Socket): void => void socket.destroy();
   server.on('connection', (socket) => answer(socket.on('error', () => {})));
+  let lossCheck: NodeJS.Timeout | undefined;
   const lock: Lock = {
+    onLost: (listener) => {
+      const path = join(runFolder(), own);
+      const claim = statSync(path, { throwIfNoEntry: false });
+      lossCheck = setInterval(() => {
+        if (claim && isStillAt(path, claim)) return;
+        clearInterval(lossCheck);
+        listener();
+      }, limits.lock.check).unref();
+    },
     onConnection: (listener) => {
       answer = listener;
     },
     release: () => {
+      clearInterval(lossCheck);
       held.delete(lock);
       server.close();
       // Closing removes a socket's file, but not the file that stands for a pipe.

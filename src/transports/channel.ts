@@ -10,12 +10,12 @@ export interface Ending {
 
 export const BUSY: Ending = { kind: 'busy', reason: 'too many sessions' };
 
-export interface Link {
+export interface NetworkPath {
   path: 'direct' | 'relayed' | 'local';
   rttMs: number | undefined;
 }
 
-/** One side of a conversation, whatever carries it. */
+/** One side of a session, whatever carries it. */
 export interface Channel {
   /** Whole messages, as many at a time as have arrived. Ends when the other side stops sending; never throws. */
   readonly messages: AsyncIterable<Message[]>;
@@ -26,14 +26,22 @@ export interface Channel {
   /** Delivers what was sent, unless or until `giveUp` aborts, then hangs up. */
   close(ending: Ending, giveUp: AbortSignal): Promise<void>;
   /** For channels over a network. */
-  link?(): Link;
+  networkPath?(): NetworkPath;
+  /** How many bytes the network has taken so far. It tells a slow reader from a stalled one. */
+  bytesSent?(): number;
 }
 
-/** A peer whose handshake is done, and of which nothing has been read. */
+/** What a client's handshake proved: that it holds a device's key, or the bridge's token. */
+export type Proof = { kind: 'device'; nodeId: NodeId } | { kind: 'token' };
+
+export function nodeIdOf(proof: Proof | undefined): NodeId | undefined {
+  return proof?.kind === 'device' ? proof.nodeId : undefined;
+}
+
+/** A client whose handshake is done, and of which nothing has been read. */
 export interface Arrival {
-  /** Proven by the handshake. A WebSocket peer has none: it has shown the token. */
-  readonly nodeId: NodeId | undefined;
-  /** `undefined` if the peer leaves, or never speaks. */
+  readonly proof: Proof;
+  /** `undefined` if the client leaves, or never speaks. */
   accept(): Promise<Channel | undefined>;
   refuse(ending: Ending): void;
 }
@@ -41,5 +49,5 @@ export interface Arrival {
 export interface ListenerEvents {
   onArrival(arrival: Arrival): void;
   /** A handshake failed or was turned away. Strangers cause these, so they can come in floods. */
-  onTurnedAway(reason: string): void;
+  onFailedHandshake(problem: string): void;
 }

@@ -5,19 +5,19 @@ import { toLines } from '../messages/lines.ts';
 import { type Message, MessageReader } from '../messages/reader.ts';
 import type { Channel, Ending } from './channel.ts';
 import { Inbox } from './inbox.ts';
+import type { MessageBudget } from './message-budget.ts';
 
 const ROOM_NOW = Promise.resolve();
 
-export function receiveLines(input: Readable, maxMessage: number): AsyncIterable<Message[]> {
-  const [reader, inbox] = [new MessageReader(maxMessage), new Inbox(input)];
-  // A listener that only held the data back until now would keep the stream from flowing.
+export function receiveLines(input: Readable, budget: MessageBudget): AsyncIterable<Message[]> {
+  const [reader, inbox] = [new MessageReader(budget.maxSize), new Inbox(input, budget.share())];
+  // `startChild` listens for 'readable' to keep a spare's output, and such a listener stops a stream from flowing.
   input.removeAllListeners('readable');
-  input.on('data', (chunk: Buffer) => {
-    for (const message of reader.lines(chunk)) inbox.add(message);
-  });
+  input.on('data', (chunk: Buffer) => inbox.add(reader.lines(chunk), reader.unfinishedBytes));
   finished(input, { writable: false }, (error) => {
     // If the stream broke, half a line is not to be trusted.
-    if (!error) inbox.add(reader.endLine());
+    const last = error ? undefined : reader.endLine();
+    if (last) inbox.add([last]);
     inbox.end();
   });
   return inbox;
@@ -36,11 +36,11 @@ export function sendLines(output: Writable, messages: readonly Buffer[]): Promis
 }
 
 /** This process's own standard input and output. */
-export function stdioChannel(input: Readable, output: Writable, maxMessage: number): Channel {
+export function stdioChannel(input: Readable, output: Writable, budget: MessageBudget): Channel {
   const ended = deferred<Ending>();
   output.on('error', () => ended.resolve({ kind: 'done', reason: 'the client stopped reading' }));
   return {
-    messages: receiveLines(input, maxMessage),
+    messages: receiveLines(input, budget),
     ended: ended.promise,
     send: (messages) => sendLines(output, messages),
     close: (_ending, giveUp) => unlessAborted(giveUp, flushed(output)),

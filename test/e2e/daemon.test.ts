@@ -1,6 +1,8 @@
-import { readdirSync, statSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, renameSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { signedIn } from '../support/account.ts';
 import { putFiles } from '../support/agent.ts';
 import { startBridge } from '../support/bridge.ts';
 import { fixture, isRunning, Machine } from '../support/machine.ts';
@@ -135,4 +137,24 @@ test('the log is rotated by size, and --follow misses nothing on the way', async
   ]);
   expect(names(await auditOf(machine))).toEqual(['older', 'xxxxxx', 'first', 'second']);
   expect(statSync(join(machine.home, 'audit/audit.jsonl')).size).toBeLessThan(1000);
+});
+
+test.each(['replaced by a copy', 'deleted'])('a bridge whose state folder is %s stops by itself', async (change) => {
+  const { machine, process, dial } = await startBridge();
+  const { pid } = (await (await dial()).call('about')).result;
+  execFileSync('cp', ['-a', machine.home, `${machine.home}.copy`]);
+  renameSync(machine.home, `${machine.home}.old`);
+  if (change !== 'deleted') renameSync(`${machine.home}.copy`, machine.home);
+  expect(await process.exited).toMatchObject({ code: 1, stderr: expect.stringMatching('moved, replaced or deleted') });
+  expect([isRunning(pid), existsSync(machine.home)]).toEqual([false, change !== 'deleted']);
+  await startBridge({ machine });
+  expect(await machine.json('stop')).toEqual({ stopped: ['mcp'] });
+});
+
+test('a refusal in the log says why the account did not admit the device', async () => {
+  const bridge = await (await signedIn()).start();
+  const stranger = new Device();
+  await stranger.refusal(bridge.address);
+  const { msg } = await bridge.process.logged(/Refused a device/);
+  expect(msg).toMatch(new RegExp(`Your account does not list this device.*iroh allow ${stranger.id}$`));
 });

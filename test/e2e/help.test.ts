@@ -28,6 +28,9 @@ test.each([
   [['acp', '--port', '70000', '--', 'cat'], 'from 0 to 65535'],
   [['acp', '--name', '../x', '--', 'cat'], 'Use up to 32 letters'],
   [['acp', '--relay', 'relay.example', '--', 'cat'], 'Give an http(s) URL'],
+  [['mcp', 'lsit'], 'Did you mean list?'],
+  [['acp', '--transport', 'iroh', '--port', '4433', '--', 'cat'], 'use --bind 0.0.0.0:4433'],
+  [['acp', '--relay', 'http://127.0.0.1:9', '--', 'cat'], '--relay goes with --transport iroh'],
   [['acp', '--bind', '0.0.0.0', '--', 'cat'], 'loopback only'],
 ])('%j names the remedy', async (args, remedy) => {
   expect(await new Machine().run(args)).toEqual({ code: 1, stdout: '', stderr: expect.stringContaining(remedy) });

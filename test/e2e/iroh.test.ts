@@ -26,7 +26,8 @@ test('the banner gives a ticket and a node id that the app accepts', async () =>
   expect([ticket, base32]).toEqual([expect.stringMatching(APP_FORM), expect.stringMatching(APP_FORM)]);
   expect(EndpointId.fromString(base32).toString()).toBe(hex);
   expect(EndpointTicket.fromString(ticket).endpointAddr().id().toString()).toBe(hex);
-  expect(banner).toMatch(/the app cannot reach[\s\S]*http:\/\/localhost:1420\/settings\/connections/);
+  expect(banner).toMatch('the app cannot reach');
+  expect(banner).not.toMatch(/paste/i);
 });
 
 test('a stranger starts no process, and is let in once allowed', async () => {

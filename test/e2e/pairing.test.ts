@@ -56,13 +56,17 @@ describe.runIf(hasTerminal)('on a terminal', () => {
     expect(terminal.screen()).not.toContain(stranger.id);
     terminal.type('y\ry\r');
     expect(await attempts).toEqual(['in', 'in']);
+    await terminal.shows('A name for it');
+    const label = 'My "Phone" #2';
+    terminal.type(`${label}\r`);
     await bridge.asksAbout(stranger);
     terminal.type('\r');
     expect([await refusal, await stranger.refusal(bridge.address)]).toEqual(
       Array(2).fill(expect.stringMatching('code 1')),
     );
     expect(terminal.screen().match(/wants to connect/g)).toHaveLength(2);
-    expect(await bridge.machine.json('iroh', 'list')).toMatchObject([{ nodeId: phone.id, only: null }]);
+    expect(await bridge.machine.json('iroh', 'list')).toMatchObject([{ nodeId: phone.id, label, only: null }]);
+    expect((await bridge.machine.json('status'))[0].sessions).toMatchObject([{ label }, { label }]);
   });
 
   test('keys typed earlier answer nothing, `iroh allow` does, and Ctrl-C stops the bridge', async () => {
@@ -79,6 +83,38 @@ describe.runIf(hasTerminal)('on a terminal', () => {
     await bridge.asksAbout(other);
     bridge.terminal.type('\x03');
     expect((await bridge.terminal.exited).code).toBe(0);
+  });
+
+  test('naming a device does not let it back if it was revoked meanwhile', async () => {
+    const bridge = await bridgeInTerminal(fixture('puppet.mjs'));
+    const [phone, next] = [new Device(), new Device()];
+    const attempt = gets(phone, bridge);
+    await bridge.asksAbout(phone);
+    bridge.terminal.type('y\r');
+    await Promise.all([attempt, bridge.terminal.shows('A name for it')]);
+    await bridge.machine.json('iroh', 'revoke', phone.id);
+    bridge.terminal.type('phone\r');
+    void next.refusal(bridge.address);
+    await bridge.asksAbout(next);
+    expect(await phone.refusal(bridge.address)).toMatch('revoked');
+  });
+
+  test('Ctrl-S holds up no call, and the log says what it dropped', async () => {
+    const bridge = await bridgeInTerminal(fixture('puppet.mjs'));
+    const [phone, stranger] = [new Device(), new Device()];
+    await bridge.machine.json('iroh', 'allow', phone.id);
+    const peer = await phone.dial(bridge.address);
+    await peer.call('echo');
+    await bridge.terminal.shows('connected');
+    bridge.terminal.type('\x13');
+    const text = `${'x'.repeat(10_000)}\n`.repeat(50);
+    for (let round = 0; round < 20; round++) await peer.call('complain', { text });
+    void stranger.refusal(bridge.address);
+    await expect.poll(() => pendingIds(bridge.machine)).toContain(stranger.id);
+    expect((await peer.call('echo', [1])).result).toEqual([1]);
+    expect(bridge.terminal.screen()).not.toContain('dropped');
+    bridge.terminal.type('\x11');
+    await bridge.terminal.shows(/\d+ lines of this log dropped/);
   });
 
   test("a child's escape sequences reach the terminal as text", async () => {

@@ -21,16 +21,16 @@ const AWKWARD = [
   'żółw',
   '--',
 ];
-const BRIDGE = ['mcp', '--transport', 'iroh', '--', ...fixture('puppet.mjs', ...AWKWARD)];
+const BRIDGE = ['mcp', '--transport', 'iroh', '--', ...fixture('puppet.mjs')];
 
 function inAwkwardFolder() {
   const machine = new Machine();
   const cwd = join(machine.folder, 'my 100% "project"');
   mkdirSync(cwd);
-  return { machine, cwd, env: { THUNDERBOLT_TOKEN: 'own-secret' } };
+  return { machine, cwd, env: { THUNDERBOLT_TOKEN: 'own-secret', THUNDERBOLT_APP_ORIGIN: AWKWARD.join(' ') } };
 }
 
-test.runIf(has('systemd-analyze'))('systemd accepts the unit, and reads back each argument', async () => {
+test.runIf(has('systemd-analyze'))('systemd accepts the unit, and reads back each setting', async () => {
   const { machine, cwd, env } = inAwkwardFolder();
   const { stdout: unit } = await machine.run(['service', 'install', '--print', ...BRIDGE], { cwd, env });
   const file = join(machine.folder, 'thunderbolt-mcp.service');
@@ -41,17 +41,15 @@ test.runIf(has('systemd-analyze'))('systemd accepts the unit, and reads back eac
       env: { ...process.env, SYSTEMD_LOG_LEVEL: level },
     });
   expect(verify('warning')).toMatchObject({ status: 0, stderr: expect.not.stringContaining('thunderbolt') });
-  // Its dump is in shell quoting, and from before the step at which "$$" becomes "$".
   const { stdout: dump } = verify('debug');
   expect(dump).toContain(`WorkingDirectory: ${cwd}\n`);
-  expect(dump).toContain(
-    String.raw`puppet.mjs "a b" "" "\"q\"" "it's" "back\\" "\$\$HOME" %h ";" "one\nExecStartPost=/bin/false" "<&>" żółw --`,
-  );
+  expect(dump).toContain(`Environment: THUNDERBOLT_APP_ORIGIN=${env.THUNDERBOLT_APP_ORIGIN}\n`);
+  expect(dump).toContain(' service run mcp\n');
   expect(unit).toContain(`"PATH=${machine.env.PATH}"`);
   expect(unit).not.toContain('own-secret');
 });
 
-test.runIf(has('python3'))('the launchd agent is a property list that holds each argument', async () => {
+test.runIf(has('python3'))('the launchd agent is a property list that holds each setting, and a log', async () => {
   const { machine, cwd, env } = inAwkwardFolder();
   const { stdout: input } = await machine.run(
     ['service', 'install', '--format', 'launchd', '--', 'thunderbolt', ...BRIDGE],
@@ -59,13 +57,23 @@ test.runIf(has('python3'))('the launchd agent is a property list that holds each
   );
   const script = 'import json, plistlib, sys; print(json.dumps(plistlib.loads(sys.stdin.buffer.read())))';
   const plist = JSON.parse(spawnSync('python3', ['-c', script], { input, encoding: 'utf8' }).stdout);
-  expect(plist.ProgramArguments.slice(-BRIDGE.length)).toEqual(BRIDGE);
+  expect(plist.ProgramArguments.slice(-3)).toEqual(['service', 'run', 'mcp']);
   expect(plist).toMatchObject({
     WorkingDirectory: cwd,
     RunAtLoad: true,
-    EnvironmentVariables: { PATH: machine.env.PATH },
+    StandardErrorPath: join(machine.home, 'services/mcp.log'),
+    EnvironmentVariables: { PATH: machine.env.PATH, THUNDERBOLT_APP_ORIGIN: env.THUNDERBOLT_APP_ORIGIN },
   });
   expect(input).not.toContain('own-secret');
+});
+
+test('a service keeps its log within bounds', async () => {
+  const machine = new Machine();
+  const full = 'line\n'.repeat(1_100_000);
+  putFiles(machine.home, { 'services/mcp.log': full });
+  expect((await machine.run(['service', 'run', 'mcp'])).stderr).toMatch('No bridge is stored');
+  const sizes = ['mcp.log', 'mcp.log.1'].map((name) => statSync(join(machine.home, 'services', name)).size);
+  expect(sizes).toEqual([0, full.length]);
 });
 
 test.runIf(process.platform === 'linux')(
@@ -88,7 +96,7 @@ test.runIf(process.platform === 'linux')(
       '0',
       '--json',
       '--',
-      ...fixture('puppet.mjs'),
+      ...fixture('puppet.mjs', ...AWKWARD),
     ];
     const { stdout } = await machine.run(install, { env: { API_KEY: 'passed-secret' } });
     expect((await machine.run(install, { env: { API_KEY: '' } })).stderr).toMatch('--force');
@@ -104,20 +112,22 @@ test.runIf(process.platform === 'linux')(
     });
     const [token] = /\?token=\w+/.exec(stdout);
     const peer = await WebSocketPeer.dial(JSON.parse(await service.stdout.next()).url + token);
-    expect((await peer.call('about')).result.env.API_KEY).toBe('passed-secret');
+    expect((await peer.call('about')).result).toMatchObject({ argv: AWKWARD, env: { API_KEY: 'passed-secret' } });
     expect(await machine.json('service', 'list')).toEqual([{ name: 'docs', running: true, file }]);
     for (const secret of ['passed-secret', token.slice(7)]) {
       expect(unit + JSON.stringify(await service.stop())).not.toContain(secret);
     }
     expect(statSync(file).mode & 0o777).toBe(0o600);
 
+    expect((await machine.run(['service', 'restart', 'dcos'])).stderr).toMatch('There is no service "dcos"');
+    await machine.run(['service', 'restart', 'docs']);
     await machine.run(['service', 'uninstall', 'docs']);
     expect([await machine.json('service', 'list'), readdirSync(join(machine.home, 'services'))]).toEqual([[], []]);
     const told = readFileSync(join(machine.folder, 'told'), 'utf8').replaceAll(
       /--user | thunderbolt-docs.service/g,
       '',
     );
-    expect(told).toBe('daemon-reload\nenable\nrestart\ndisable --now\n');
+    expect(told).toBe('daemon-reload\nenable\nrestart\nrestart\ndisable --now\n');
   },
 );
 

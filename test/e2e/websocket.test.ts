@@ -4,7 +4,7 @@ import { connect } from 'node:net';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { startBridge } from '../support/bridge.ts';
-import { CLI, fixture, Machine, Running } from '../support/machine.ts';
+import { CLI, Machine, Running } from '../support/machine.ts';
 import { WebSocketPeer } from '../support/peers.ts';
 
 const statusOf = (url: string, origin?: string) =>
@@ -96,12 +96,4 @@ test('running out of descriptors fails a session, not the bridge', async () => {
   for (let count = 0; count < 25; count++) await WebSocketPeer.dial(url);
   await bridge.logged(/could not be started \(EMFILE\)/);
   expect((await bridge.stop()).code).toBe(0);
-});
-
-test('the banner shows the URL, where to paste it, and the masked command', async () => {
-  const bridge = new Machine().start(['acp', '--port', '0', '--', ...fixture('puppet.mjs', '--token=hunter22')], {
-    env: { THUNDERBOLT_APP_URL: 'https://app.example/' },
-  });
-  await bridge.stdout.find((line) => line.includes('https://app.example/settings/agents'));
-  expect(bridge.stdout.items.join('\n')).toMatch(/--token=\*\*\*[\s\S]*ws:\/\/127\.0\.0\.1:\d+\/\?token=/);
 });

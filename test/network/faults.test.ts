@@ -30,10 +30,23 @@ test('a relay that comes up late gets the full ticket printed, and that works af
   await Promise.all([first.process.stop(), network.killRelay()]);
   const second = await network.bridge();
   expect(second).toMatchObject({ ticket, relay: 'connecting' });
-  await second.process.logged(/cannot reach this bridge yet/);
+  await second.process.logged(/cannot reach this bridge now/);
   await network.startRelay();
   await second.process.stdout.next();
   expect((await network.app(ticket).call('echo', [2])).result).toEqual([2]);
+});
+
+test('status shows a relay that is lost, and one that is back', async () => {
+  const network = await createNetwork();
+  const { process } = await network.bridge();
+  const relay = async () => (await network.host.json('status'))[0].iroh.relay;
+  expect(await relay()).toBe('online');
+  await network.killRelay();
+  await process.logged(/The relay does not answer/);
+  expect(await relay()).toBe('unreachable');
+  await network.startRelay();
+  await process.logged(/The relay answers again/);
+  expect(await relay()).toBe('online');
 });
 
 test('a session outlives a restart of the relay, and so does the ticket', async () => {

@@ -49,6 +49,26 @@ describe.each(TRANSPORTS)('past a limit over %s, with a heap of 64 MB', (transpo
     expect(peak()).toBeLessThan(320);
   });
 
+  test('ten sessions that each send 60 MB to a busy command', async () => {
+    const { bridge, peer: bystander, peak } = await capped();
+    const peers = await Promise.all(Array.from({ length: 10 }, bridge.dial));
+    const pids = await Promise.all(peers.map(async (peer) => (await peer.call('about')).result.pid));
+    await Promise.all(peers.map((peer) => peer.call('deafen')));
+    const message = Buffer.from(request('large', 'about', ['x'.repeat(60_000_000)]));
+    for (const peer of peers) void peer.send(message);
+    const received = async () =>
+      (await bridge.machine.json('status'))[0].sessions.filter(({ bytesIn }) => bytesIn > MiB);
+    await expect.poll(received, { timeout: 120_000, interval: 500 }).not.toEqual([]);
+    // Nothing shows that the bridge has stopped reading, except that its memory has stopped growing.
+    const peaks = [];
+    const hasLevelled = () => peaks.unshift(peak()) > 1 && peaks[0] === peaks[1];
+    await expect.poll(hasLevelled, { timeout: 120_000, interval: 3000 }).toBe(true);
+    expect((await bystander.call('echo', [1])).result).toEqual([1]);
+    for (const pid of pids) process.kill(pid, 'SIGUSR2');
+    for (const peer of peers) await peer.lines.find((line) => line.endsWith('"id":"large"}'));
+    expect(peak()).toBeLessThan(512);
+  });
+
   test('more than 100,000 unanswered requests', async () => {
     const { peer } = await capped(['sh', '-c', 'cat > /dev/null']);
     for (let id = 0; id <= 100_000; id++) await peer.send(request(id, 'never'));

@@ -101,6 +101,27 @@ test('a bridge serves on when the disk fills, and says that its audit log is inc
   await bridge.process.logged(/audit log is incomplete.*disk is full/);
 });
 
+test.each([
+  ['full', (home: string) => `cat /dev/zero > ${home}/filler || true`, (home: string) => `rm ${home}/filler`],
+  ['read-only', (home: string) => `mount -o remount,ro ${home}`, (home: string) => `mount -o remount,rw ${home}`],
+])('a revoke on a %s disk cuts the device off, and is stored once it can be', async (_, damage, repair) => {
+  const machine = new SmallDiskMachine();
+  await machine.mount();
+  const [bridge, phone] = [await startBridge({ machine }), new Device()];
+  await machine.json('iroh', 'allow', phone.id, '--label', 'phone');
+  const peer = await phone.dial(bridge.address);
+  await peer.call('echo');
+  machine.shell(damage(machine.home));
+  expect(await machine.run(['iroh', 'revoke', 'phone'])).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/revocation of phone .* was not stored.*Running bridges cut it off/),
+  });
+  expect(await peer.closed).toEqual({ code: 1, reason: 'revoked' });
+  expect(await phone.refusal(bridge.address)).toMatch('revoked');
+  machine.shell(repair(machine.home));
+  await expect.poll(() => machine.json('iroh', 'list')).toEqual([]);
+});
+
 test('an identity that others can read on a read-only disk is still used', async () => {
   const machine = new SmallDiskMachine();
   await machine.mount();

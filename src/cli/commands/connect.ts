@@ -2,14 +2,16 @@ import { constants } from 'node:os';
 import { limits } from '../../base/limits.ts';
 import { within } from '../../base/wait.ts';
 import { childChannel } from '../../bridge/child-channel.ts';
+import { faultEvent } from '../../bridge/events.ts';
 import { Session } from '../../bridge/session.ts';
 import type { Exit } from '../../child/child.ts';
 import { type Command, findProgram, inheritedEnvironment } from '../../child/command.ts';
-import { logFault } from '../../daemon/event-log.ts';
 import type { Channel, Ending, Protocol } from '../../transports/channel.ts';
 import type { Relay } from '../../transports/iroh/endpoint.ts';
+import { MessageBudget } from '../../transports/message-budget.ts';
 import { stdioChannel } from '../../transports/stdio.ts';
 import { dial } from '../dial.ts';
+import { logFault } from '../event-log.ts';
 import type { LogLevel } from '../log.ts';
 import { stopSignal } from '../signals.ts';
 
@@ -20,14 +22,17 @@ interface ConnectFlags {
 }
 
 /** The user's own program may go on working after the session, and is ended only if the session failed. */
-async function startClient(command: Command, maxMessage: number): Promise<{ channel: Channel; exited: Promise<Exit> }> {
+async function startClient(
+  command: Command,
+  budget: MessageBudget,
+): Promise<{ channel: Channel; exited: Promise<Exit> }> {
   const { startChild } = await import('../../child/child.ts');
   const child = startChild({ command, environment: inheritedEnvironment(), sharesTerminal: true });
   const close = async ({ kind }: Ending): Promise<void> => {
     child.stdin.end();
     if (kind !== 'done') await within(limits.child.afterEndOfInput, child.exited).then(child.stop);
   };
-  return { channel: { ...childChannel(child, maxMessage), close }, exited: child.exited };
+  return { channel: { ...childChannel(child, budget), close }, exited: child.exited };
 }
 
 /** The ending to report as the bridge's failure, if there is one. */
@@ -47,19 +52,16 @@ export async function connect(
   [program, ...args]: readonly string[],
   { relay, maxMessage = limits.message.size, logLevel }: ConnectFlags,
 ): Promise<void> {
-  if (program !== undefined) findProgram(program);
+  const command: Command | undefined = program === undefined ? undefined : [findProgram(program), ...args];
+  const budget = new MessageBudget(maxMessage);
   const [remote, log] = await Promise.all([
     dial(protocol, address, relay, maxMessage),
     import('../log.ts').then(({ createLog }) => createLog(logLevel)),
   ]);
-  const client = program === undefined ? undefined : await startClient([program, ...args], maxMessage);
-  const session = new Session(
-    client?.channel ?? stdioChannel(process.stdin, process.stdout, maxMessage),
-    remote.channel,
-    {
-      onFault: (from, fault, message) => logFault(log, { from, fault, message, pid: undefined }, String),
-    },
-  );
+  const client = command && (await startClient(command, budget));
+  const session = new Session(client?.channel ?? stdioChannel(process.stdin, process.stdout, budget), remote.channel, {
+    onFault: (from, fault, message) => logFault(log, faultEvent(from, fault, message)),
+  });
 
   const finished = remoteFailure(session, remote.channel, client !== undefined).then(async (failure) => {
     if (failure) throw remote.explain(failure);

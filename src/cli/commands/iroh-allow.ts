@@ -1,4 +1,4 @@
-import { allowDevice } from '../../allowlist/edit.ts';
+import { allowDevice, LONGEST_LABEL } from '../../allowlist/edit.ts';
 import { findDevice, SHORTEST_PREFIX, withLabel } from '../../allowlist/find-device.ts';
 import { grantsOf, isExpired } from '../../allowlist/format.ts';
 import { accountDevices, readLedger } from '../../allowlist/ledger.ts';
@@ -21,8 +21,6 @@ interface AllowFlags {
   expires?: number;
   json?: boolean;
 }
-
-const LONGEST_LABEL = 100;
 
 /** Anyone can make a key that starts like another, so a prefix counts only once the whole id has been seen. */
 async function confirmWholeId(nodeId: NodeId): Promise<NodeId> {

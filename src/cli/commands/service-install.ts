@@ -1,28 +1,23 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import type { Command } from 'commander';
+import type { Command as Parser } from 'commander';
 import { PROVIDERS } from '../../acp-serve/models/providers.ts';
 import { OAUTH_VARIABLE } from '../../acp-serve/models/settings.ts';
 import { UserError } from '../../base/errors.ts';
 import { variablesMatching } from '../../child/command.ts';
 import { lastingSelfCommand } from '../../child/self.ts';
+import type { BridgeConfig } from '../../daemon/config.ts';
 import { runningBridges } from '../../daemon/control.ts';
-import {
-  SERVICE_VARIABLE,
-  saveVariables,
-  serviceTokenPath,
-  storedVariables,
-} from '../../daemon/service/private-settings.ts';
+import { findManager, type ServiceFormat, serviceFile } from '../../daemon/service/find-manager.ts';
+import { readServiceSettings, saveServiceSettings, serviceTokenPath } from '../../daemon/service/settings.ts';
+import { prepareTarget } from '../../daemon/target.ts';
 import { writePrivate } from '../../state/files.ts';
 import { stateFolder } from '../../state/paths.ts';
-import type { Protocol } from '../../transports/channel.ts';
+import { loadIdentity } from '../../tickets/identity.ts';
 import { loadToken, webSocketUrl } from '../../transports/websocket/token.ts';
-import { requireFittingFlags } from '../doors/door.ts';
+import { readBridgeConfig } from '../bridge-config.ts';
 import { print } from '../terminal.ts';
 import { readVariables } from '../variables.ts';
-import { wrap } from '../wrapped.ts';
-import type { BridgeFlags } from './bridge.ts';
-import { findManager, type ServiceFormat, serviceFile } from './service.ts';
 
 interface InstallFlags {
   env?: string[];
@@ -39,81 +34,81 @@ const MODEL_KEYS = new RegExp(
 const PLAIN =
   /^(?:PATH|LANG|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|THUNDERBOLT_(?:CLOUD_URL|APP_URL|APP_ORIGIN|IROH_RELAY_URL))$/;
 
-/** A sandbox's `--env NAME=value` becomes `--env NAME`, since the value is stored privately. */
-function withoutValues(words: readonly string[]): string[] {
-  return words.map((word, index) =>
-    word.replace(words[index - 1] === '--env' ? /^(\w+)=.*/s : /^(--env=\w+)=.*/s, '$1'),
-  );
-}
-
-/** Reads the command line with the bridge's own options, so that a mistake shows now and not at the next login. */
-async function readBridgeLine(
-  program: Command,
-  words: readonly string[],
-): Promise<{ protocol: string; flags: BridgeFlags; rest: string[] }> {
-  const [protocol = '', ...rest] = words[0] === 'thunderbolt' ? words.slice(1) : words;
+/** Reads the words with the bridge's own options, so that a mistake shows now and not at the next login. */
+function parseBridgeLine(program: Parser, words: readonly string[]): { parsed: Parser; tail: string[] } {
+  const [protocol, ...rest] = words[0] === 'thunderbolt' ? words.slice(1) : words;
   const split = rest.includes('--') ? rest.indexOf('--') : rest.length;
-  const bridge = ['mcp', 'acp'].includes(protocol)
-    ? program.commands.find((command) => command.name() === protocol)
-    : undefined;
-  const stray = bridge && Object.values(bridge.parseOptions(rest.slice(0, split))).flat();
-  if (!bridge || stray?.length) {
+  const isBridge = protocol === 'mcp' || protocol === 'acp';
+  const parsed = isBridge ? program.commands.find((command) => command.name() === protocol) : undefined;
+  const stray = parsed && Object.values(parsed.parseOptions(rest.slice(0, split))).flat();
+  if (!parsed || stray?.length) {
     throw new UserError(
       "That is not a bridge's command line.",
       'Write it as: thunderbolt service install mcp|acp [options] -- <command...>',
     );
   }
-  requireFittingFlags(bridge.opts());
-  await wrap(protocol as Protocol, rest.slice(split + 1), bridge.opts());
-  return { protocol, flags: bridge.opts(), rest: [...withoutValues(rest.slice(0, split)), ...rest.slice(split)] };
+  return { parsed, tail: rest.slice(split + 1) };
 }
 
-export async function serviceInstall(program: Command, words: readonly string[], options: InstallFlags): Promise<void> {
-  const manager = findManager(options.format);
-  const { protocol, flags, rest } = await readBridgeLine(program, words);
-  const name = flags.name ?? protocol;
-  const runsOurAgent = rest.join(' ').includes(' acp serve');
-  const variables = {
-    ...storedVariables(name),
-    ...variablesMatching(PRIVATE),
-    ...(runsOurAgent && variablesMatching(MODEL_KEYS)),
-    ...readVariables(options.env),
-    ...readVariables(flags.env),
-  };
-  // Nobody would see a URL that changed at each start.
-  const tokenFile = flags.transport === 'wss' ? resolve(flags.tokenFile ?? serviceTokenPath(name)) : undefined;
-  const content = manager.render({
-    name,
-    command: [
-      ...lastingSelfCommand(),
-      protocol,
-      ...(tokenFile && !flags.tokenFile ? ['--token-file', tokenFile] : []),
-      ...rest,
-    ],
-    directory: process.cwd(),
-    environment: { ...variablesMatching(PLAIN), THUNDERBOLT_HOME: stateFolder(), [SERVICE_VARIABLE]: name },
-  });
-  if (options.print) return print(content.trimEnd());
+/** Nobody would see a URL that changed at each start. */
+function withLastingToken(config: BridgeConfig, name: string): BridgeConfig {
+  const { listener } = config;
+  if (listener.transport !== 'wss') return config;
+  return { ...config, listener: { ...listener, tokenFile: resolve(listener.tokenFile ?? serviceTokenPath(name)) } };
+}
 
-  const file = serviceFile(manager, name);
-  if (existsSync(file) && !options.force) {
+async function describeAddress({ listener }: BridgeConfig, name: string): Promise<string> {
+  if (listener.transport === 'iroh') {
+    // With the key made now, the command below works even before the service has started.
+    await loadIdentity(name);
+    return `\`thunderbolt iroh pair --name ${name}\` shows its ticket.`;
+  }
+  const url = webSocketUrl(listener.port, await loadToken(listener.tokenFile));
+  return `Its URL is ${url}${listener.port === 0 ? ', with the port that `thunderbolt status` shows' : ''}`;
+}
+
+async function requireFreeName(name: string, file: string, { force }: InstallFlags): Promise<void> {
+  if (existsSync(file)) {
+    if (force) return;
     throw new UserError(
       `The service "${name}" exists.`,
       'Replace it with --force, or give this bridge its own --name.',
     );
   }
-  if (!existsSync(file) && (await runningBridges()).some((bridge) => bridge.name === name)) {
+  if ((await runningBridges()).some((bridge) => bridge.name === name)) {
     throw new UserError(`A bridge named "${name}" is running.`, `End it first with \`thunderbolt stop ${name}\`.`);
   }
-  const url = tokenFile && webSocketUrl(flags.port, await loadToken(tokenFile));
-  await saveVariables(name, variables);
-  await writePrivate(file, content);
+}
+
+export async function serviceInstall(program: Parser, words: readonly string[], flags: InstallFlags): Promise<void> {
+  const manager = findManager(flags.format);
+  const { parsed, tail } = parseBridgeLine(program, words);
+  const typed = readBridgeConfig(parsed, tail);
+  await prepareTarget(typed.target);
+  const name = typed.name ?? typed.protocol;
+  const bridge = withLastingToken(typed, name);
+  const runsOurAgent = ` ${tail.join(' ')}`.includes(' acp serve');
+  const variables = {
+    ...readServiceSettings(name).variables,
+    ...variablesMatching(PRIVATE),
+    ...(runsOurAgent && variablesMatching(MODEL_KEYS)),
+    ...readVariables(flags.env),
+  };
+  const unit = manager.render({
+    name,
+    command: [...lastingSelfCommand(), 'service', 'run', name],
+    directory: process.cwd(),
+    environment: { ...variablesMatching(PLAIN), THUNDERBOLT_HOME: stateFolder() },
+  });
+  if (flags.print) return print(unit.trimEnd());
+
+  const file = serviceFile(manager, name);
+  await requireFreeName(name, file, flags);
+  const address = await describeAddress(bridge, name);
+  const { logLevel, json } = parsed.opts();
+  await saveServiceSettings(name, { variables, bridge, output: { logLevel, json } });
+  await writePrivate(file, unit);
   print(`Wrote ${file}`);
   await manager.start(name, file);
-  print(
-    `The bridge "${name}" is started, and will be at each login.`,
-    url
-      ? `Its URL is ${url}${flags.port === 0 ? ', with the port that `thunderbolt status` shows' : ''}`
-      : `\`thunderbolt iroh pair --name ${name}\` shows its ticket.`,
-  );
+  print(`The bridge "${name}" is started, and will be at each login.`, address);
 }

@@ -1,36 +1,29 @@
 import { existsSync, readdirSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { errorMessage, UserError } from '../../base/errors.ts';
 import { runningBridges } from '../../daemon/control.ts';
-import { launchd } from '../../daemon/service/launchd.ts';
+import { findManager, serviceFile } from '../../daemon/service/find-manager.ts';
 import type { ServiceManager } from '../../daemon/service/manager.ts';
-import { deletePrivateSettings } from '../../daemon/service/private-settings.ts';
-import { systemd } from '../../daemon/service/systemd.ts';
+import { deleteServiceFiles } from '../../daemon/service/settings.ts';
 import { note, print, printJson, table } from '../terminal.ts';
 
-export type ServiceFormat = 'systemd' | 'launchd';
-
-export function findManager(format?: ServiceFormat): ServiceManager {
-  const chosen = format ?? { linux: 'systemd', darwin: 'launchd' }[process.platform as string];
-  if (!chosen) {
-    throw new UserError('Services need systemd or launchd.', 'On Windows, start the bridge from Task Scheduler.');
-  }
-  return chosen === 'systemd' ? systemd : launchd;
+function findService(name: string): { manager: ServiceManager; file: string } {
+  const manager = findManager();
+  const file = serviceFile(manager, name);
+  if (existsSync(file)) return { manager, file };
+  throw new UserError(`There is no service "${name}".`, '`thunderbolt service list` shows them.');
 }
 
-export function serviceFile(manager: ServiceManager, name: string): string {
-  return join(manager.folder(), manager.affixes.join(name));
+export async function serviceRestart(name: string): Promise<void> {
+  const { manager, file } = findService(name);
+  await manager.restart(name, file);
+  print(`Restarted the service "${name}".`);
 }
 
 export async function serviceUninstall(name: string): Promise<void> {
-  const manager = findManager();
-  const file = serviceFile(manager, name);
-  if (!existsSync(file)) {
-    throw new UserError(`There is no service "${name}".`, '`thunderbolt service list` shows them.');
-  }
+  const { manager, file } = findService(name);
   await manager.stop(name).catch((error) => note(`warning: It may still be running. ${errorMessage(error)}`));
   rmSync(file);
-  deletePrivateSettings(name);
+  deleteServiceFiles(name);
   print(`Removed the service "${name}".`);
 }
 

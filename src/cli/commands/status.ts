@@ -1,6 +1,6 @@
 import { printable, shellWords } from '../../base/text.ts';
 import { formatDuration, formatSize } from '../../base/units.ts';
-import type { SessionStatus } from '../../bridge/events.ts';
+import type { SessionStatus } from '../../bridge/bridge.ts';
 import { askBridges, type BridgeStatus } from '../../daemon/control.ts';
 import { shortId } from '../../tickets/node-id.ts';
 import { field, note, paint, print, printJson, table } from '../terminal.ts';
@@ -16,7 +16,19 @@ function sessionRow({ label, nodeId, path, rttMs, bytesIn, bytesOut, startedAt }
   ];
 }
 
-function describe({ name, protocol, transport, pid, address, command, iroh, account, sessions }: BridgeStatus): string {
+function describe(status: BridgeStatus): string {
+  const {
+    name,
+    protocol,
+    transport,
+    pid,
+    address,
+    command,
+    iroh,
+    account,
+    unstoredRevocations = [],
+    sessions,
+  } = status;
   const rows =
     sessions.length > 0
       ? table(['DEVICE', 'PATH', 'RTT', 'IN', 'OUT', 'AGE'], sessions.map(sessionRow))
@@ -27,6 +39,7 @@ function describe({ name, protocol, transport, pid, address, command, iroh, acco
     field('Command', printable(shellWords(command))),
     ...(iroh ? [field('Relay', printable([iroh.relay, iroh.relayUrl].join(' ').trim()))] : []),
     ...(account ? [field('Account', printable(account.detail))] : []),
+    ...unstoredRevocations.map((nodeId) => field('Revoked', `${shortId(nodeId)}, but that is not stored yet`)),
     rows.replace(/^/gm, '  '),
   ].join('\n');
 }

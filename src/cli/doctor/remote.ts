@@ -11,7 +11,7 @@ import type { DoctorFlags } from './machine.ts';
 async function dialEither(address: string, { relay }: DoctorFlags): Promise<{ remote: Remote; protocols: Protocol[] }> {
   try {
     const remote = await dial('mcp', address, relay, limits.message.size);
-    return { remote, protocols: remote.channel.link?.().path === 'local' ? ['mcp', 'acp'] : ['mcp'] };
+    return { remote, protocols: remote.channel.networkPath?.().path === 'local' ? ['mcp', 'acp'] : ['mcp'] };
   } catch (error) {
     if (!(error instanceof WrongProtocolError)) throw error;
     return { remote: await dial('acp', address, relay, limits.message.size), protocols: ['acp'] };
@@ -26,10 +26,10 @@ export async function examineBridge(address: string, flags: DoctorFlags): Promis
       const ending = await within(limits.session.settle, channel.ended);
       throw ending ? remote.explain(ending) : error;
     });
-    const link = channel.link?.();
-    if (flags.json) return printJson({ ...link, ...offer });
+    const path = channel.networkPath?.();
+    if (flags.json) return printJson({ ...path, ...offer });
     print(
-      field('Path', `${link?.path}, ${link?.rttMs} ms round trip`),
+      field('Path', `${path?.path}, ${path?.rttMs} ms round trip`),
       field(offer.tools ? 'Server' : 'Agent', printable(`${offer.name ?? 'unnamed'}`)),
       ...(offer.tools
         ? [field('Tools', printable(`${plural(offer.tools.length, 'tool')}: ${offer.tools.join(', ')}`))]

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import type { Protocol } from '../../transports/channel.ts';
@@ -18,6 +18,14 @@ const PROTOCOLS: Record<Protocol, { wraps: string; port: number; example: string
 function refuseOwnOptions(bridge: Command, subcommand: Command): void {
   const given = bridge.options.find((option) => bridge.getOptionValueSource(option.attributeName()) === 'cli');
   if (given) throw new UserError(`${given.long} stands before "${subcommand.name()}".`, 'Put options after it.');
+}
+
+/** Commander suggests a near miss only for a command without an action of its own, so such a command is asked. */
+function refuseUnknownSubcommand(bridge: Command, word: string): void {
+  const names = new Command().configureOutput(bridge.configureOutput()).helpCommand(false);
+  for (const subcommand of bridge.commands) names.command(subcommand.name());
+  names.showHelpAfterError(`Put the command after "--", or see \`thunderbolt ${bridge.name()} --help\`.`);
+  names.parse(['--', word], { from: 'user' });
 }
 
 function addConnect(parent: Command, protocol: Protocol, tail: readonly string[]): void {
@@ -42,7 +50,7 @@ function addConnect(parent: Command, protocol: Protocol, tail: readonly string[]
 
 export function addBridge(program: Command, protocol: Protocol, tail: readonly string[]): Command {
   const { wraps, port, example } = PROTOCOLS[protocol];
-  const bridge = program
+  const bridge: Command = program
     .command(protocol)
     .summary(`bridge ${wraps} to the app`)
     .description(`Bridge ${wraps} to the app. Each connection gets its own process of the command.`)
@@ -65,8 +73,9 @@ export function addBridge(program: Command, protocol: Protocol, tail: readonly s
     .allowExcessArguments()
     .hook('preSubcommand', refuseOwnOptions)
     .hook('preSubcommand', (_, subcommand) => void subcommand.allowExcessArguments(false))
-    .action(async (options, { args: misplaced }: Command) => {
-      await (await import('../commands/bridge.ts')).bridge(protocol, misplaced, tail, options);
+    .action(async () => {
+      if (bridge.args[0] !== undefined) refuseUnknownSubcommand(bridge, bridge.args[0]);
+      await (await import('../commands/bridge.ts')).bridge(bridge, tail);
     });
   withGrantOptions(
     bridge

@@ -27,6 +27,16 @@ function addService(program: Command, tail: readonly string[]): void {
       await (await import('../commands/service-install.ts')).serviceInstall(program, words, options);
     });
 
+  withExamples(service.command('restart'), 'thunderbolt service restart acp')
+    .description('stop a service and start it again, as after an upgrade')
+    .argument('<name>', "the bridge's name", bridgeName)
+    .action(async (name: string) => (await import('../commands/service.ts')).serviceRestart(name));
+
+  withExamples(service.command('run'), 'thunderbolt service run acp')
+    .description("run a service's stored bridge in the foreground, as the service manager does")
+    .argument('<name>', "the bridge's name", bridgeName)
+    .action(async (name: string) => (await import('../commands/service-run.ts')).serviceRun(name));
+
   withExamples(service.command('uninstall'), 'thunderbolt service uninstall acp')
     .description('stop a service and remove it')
     .argument('<name>', "the bridge's name", bridgeName)

@@ -1,18 +1,21 @@
 import { homedir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { UserError } from '../../base/errors.ts';
-import { control, type Service, type ServiceManager } from './manager.ts';
+import { limits } from '../../base/limits.ts';
+import { delay } from '../../base/wait.ts';
+import { runManager, type Service, type ServiceManager } from './manager.ts';
+import { serviceLogPath } from './settings.ts';
 
 const LABEL = 'net.thunderbird.thunderbolt.';
 
 const domain = (): string => `gui/${userInfo().uid}`;
-const stop = (name: string): Promise<void> => control('launchctl', 'bootout', `${domain()}/${LABEL}${name}`);
+const target = (name: string): string => `${domain()}/${LABEL}${name}`;
 
 function text(value: string): string {
   if (/[^\t\n\r -\ufffd]/.test(value)) {
     throw new UserError(
-      'An argument has a control character, which a property list cannot hold.',
-      'Put the command in a script.',
+      'A path or variable has a control character, which a property list cannot hold.',
+      'Rename or unset it.',
     );
   }
   return value.replace(/[&<>\r]/g, (character) => `&#${character.charCodeAt(0)};`);
@@ -37,6 +40,8 @@ ${args.join('\n')}
   <dict>
 ${variables.join('\n')}
   </dict>
+  <key>StandardOutPath</key><string>${text(serviceLogPath(name))}</string>
+  <key>StandardErrorPath</key><string>${text(serviceLogPath(name))}</string>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
 </dict>
@@ -44,14 +49,37 @@ ${variables.join('\n')}
 `;
 }
 
+function isLoaded(name: string): Promise<boolean> {
+  return runManager('launchctl', 'print', target(name)).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** `bootout` returns before the service is gone, and until then launchd refuses to load another of its name. */
+async function stop(name: string): Promise<void> {
+  if (!(await isLoaded(name))) return;
+  // It reports a service that takes its time to stop as a failure, so the wait below decides.
+  await runManager('launchctl', 'bootout', target(name)).catch(() => {});
+  const deadline = performance.now() + limits.control.serviceStop;
+  while (await isLoaded(name)) {
+    if (performance.now() > deadline) {
+      throw new UserError(`launchd has not stopped "${name}".`, `See \`launchctl print ${target(name)}\`.`);
+    }
+    await delay(limits.control.serviceStopPoll);
+  }
+}
+
+async function start(name: string, file: string): Promise<void> {
+  await stop(name);
+  await runManager('launchctl', 'bootstrap', domain(), file);
+}
+
 export const launchd: ServiceManager = {
   folder: () => join(homedir(), 'Library', 'LaunchAgents'),
   affixes: [LABEL, '.plist'],
   render,
-  async start(name, file) {
-    // There is something to stop only when a service is replaced.
-    await stop(name).catch(() => {});
-    await control('launchctl', 'bootstrap', domain(), file);
-  },
+  start,
+  restart: start,
   stop,
 };

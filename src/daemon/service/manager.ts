@@ -1,6 +1,7 @@
 import { execa } from 'execa';
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
+import { findProgram } from '../../child/command.ts';
 
 export interface Service {
   name: string;
@@ -16,12 +17,14 @@ export interface ServiceManager {
   /** What stands before and after a service's name in the name of its file. */
   affixes: [prefix: string, suffix: string];
   render(service: Service): string;
+  /** Starts the service now, in place of one that runs, and at each login. */
   start(name: string, file: string): Promise<void>;
+  restart(name: string, file: string): Promise<void>;
   stop(name: string): Promise<void>;
 }
 
-export async function control(program: string, ...args: string[]): Promise<void> {
-  const { failed, stderr, code } = await execa(program, args, {
+export async function runManager(program: string, ...args: string[]): Promise<void> {
+  const { failed, stderr, code } = await execa(findProgram(program), args, {
     reject: false,
     timeout: limits.control.serviceManager,
   });

@@ -1,10 +1,10 @@
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { UserError } from '../../base/errors.ts';
-import { control, type Service, type ServiceManager } from './manager.ts';
+import { runManager, type Service, type ServiceManager } from './manager.ts';
 
 const unit = (name: string): string => `thunderbolt-${name}.service`;
-const systemctl = (...args: string[]): Promise<void> => control('systemctl', '--user', ...args);
+const systemctl = (...args: string[]): Promise<void> => runManager('systemctl', '--user', ...args);
 const withoutSpecifiers = (text: string): string => text.replaceAll('%', '%%');
 
 /** One word, as systemd.syntax(7) reads it. */
@@ -50,5 +50,6 @@ export const systemd: ServiceManager = {
     await systemctl('enable', unit(name));
     await systemctl('restart', unit(name));
   },
+  restart: (name) => systemctl('restart', unit(name)),
   stop: (name) => systemctl('disable', '--now', unit(name)),
 };

@@ -3,15 +3,16 @@ import { limits } from '../../base/limits.ts';
 import { within } from '../../base/wait.ts';
 import type { NodeId } from '../../tickets/node-id.ts';
 import type { Arrival, Channel, ListenerEvents, Protocol } from '../channel.ts';
+import type { MessageBudget } from '../message-budget.ts';
 import { toBuffer } from './bytes.ts';
 import { hangUp, IrohChannel } from './channel.ts';
-import { PROOF_LENGTH, verifyDelegation } from './delegation.ts';
+import { DELEGATION_LENGTH, verifyDelegation } from './delegation.ts';
 import { bindingProblem, delegatedAlpn } from './endpoint.ts';
 import { HandshakeThrottle } from './throttle.ts';
 
 export interface AcceptOptions extends ListenerEvents {
   protocol: Protocol;
-  maxMessage: number;
+  budget: MessageBudget;
   /** A hint that lets a device's handshake go first. It admits nobody. */
   isExpected(nodeId: NodeId): boolean;
 }
@@ -23,8 +24,8 @@ interface Proven {
 
 async function readDelegation(connection: Connection, bridge: NodeId): Promise<Proven> {
   const stream = await connection.acceptBi();
-  const proof = await stream.recv.readExact(PROOF_LENGTH);
-  return { nodeId: verifyDelegation(proof, connection.remoteId().toString(), bridge), stream };
+  const delegation = await stream.recv.readExact(DELEGATION_LENGTH);
+  return { nodeId: verifyDelegation(delegation, connection.remoteId().toString(), bridge), stream };
 }
 
 async function prove(connection: Connection, bridge: NodeId, protocol: Protocol): Promise<Proven> {
@@ -40,9 +41,13 @@ async function prove(connection: Connection, bridge: NodeId, protocol: Protocol)
   throw new Error('no valid delegation');
 }
 
-async function openChannel(connection: Connection, proven: Proven, maxMessage: number): Promise<Channel | undefined> {
+async function openChannel(
+  connection: Connection,
+  proven: Proven,
+  budget: MessageBudget,
+): Promise<Channel | undefined> {
   const stream = proven.stream ?? (await within(limits.handshake.firstByte, connection.acceptBi()).catch(() => {}));
-  if (stream) return new IrohChannel(connection, stream, maxMessage);
+  if (stream) return new IrohChannel(connection, stream, budget);
   hangUp(connection, { kind: 'failed', reason: 'no stream was opened' });
   return undefined;
 }
@@ -55,7 +60,7 @@ export async function acceptPeers(endpoint: Endpoint, options: AcceptOptions): P
   async function shakeHands(incoming: Incoming): Promise<Arrival | undefined> {
     const { kind, addr = kind, endpointId } = await incoming.remoteAddr();
     const source = endpointId ?? addr;
-    // A forged sender address cannot answer a retry, so it cannot hold a place.
+    // A sender with a forged address never sees the retry, so it cannot use up the handshakes in progress.
     if (throttle.isCrowded && kind === 'ip' && !(await incoming.remoteAddrValidated())) {
       return void (await incoming.retry());
     }
@@ -68,10 +73,10 @@ export async function acceptPeers(endpoint: Endpoint, options: AcceptOptions): P
       const connection = await (await incoming.accept()).connect();
       const proven = await prove(connection, bridge, options.protocol);
       return {
-        nodeId: proven.nodeId,
+        proof: { kind: 'device', nodeId: proven.nodeId },
         accept: () => {
           throttle.credit(source);
-          return openChannel(connection, proven, options.maxMessage);
+          return openChannel(connection, proven, options.budget);
         },
         refuse: (ending) => hangUp(connection, ending),
       };
@@ -83,7 +88,7 @@ export async function acceptPeers(endpoint: Endpoint, options: AcceptOptions): P
   for (let incoming = await endpoint.acceptNext(); incoming; incoming = await endpoint.acceptNext()) {
     shakeHands(incoming).then(
       (arrival) => arrival && options.onArrival(arrival),
-      (error) => options.onTurnedAway(bindingProblem(error)),
+      (error) => options.onFailedHandshake(bindingProblem(error)),
     );
   }
 }

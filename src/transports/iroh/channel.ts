@@ -3,7 +3,8 @@ import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
 import { toLines } from '../../messages/lines.ts';
 import { type Message, MessageReader } from '../../messages/reader.ts';
-import { BUSY, type Channel, type Ending, type Link } from '../channel.ts';
+import { BUSY, type Channel, type Ending, type NetworkPath } from '../channel.ts';
+import type { BudgetShare, MessageBudget } from '../message-budget.ts';
 import { lendNumbers, textToNumbers, toBuffer } from './bytes.ts';
 
 const CLOSE_CODES: Record<Ending['kind'], number> = { done: 0, refused: 1, busy: 1, failed: 2, lost: 2, shutdown: 3 };
@@ -28,16 +29,17 @@ export class IrohChannel implements Channel {
   private readonly output: SendStream;
   /** Overlapping writes may be reordered, so each waits for the one before. */
   private lastWrite = Promise.resolve();
+  private sentBytes = 0;
   private readonly peerFinished = deferred();
 
   constructor(
     private readonly connection: Connection,
     stream: BiStream,
-    maxMessage: number,
+    budget: MessageBudget,
   ) {
     this.output = stream.send;
-    this.messages = this.read(stream.recv, new MessageReader(maxMessage));
     this.ended = connection.closed().then(toEnding);
+    this.messages = this.read(stream.recv, new MessageReader(budget.maxSize), budget.share());
   }
 
   send(messages: readonly Buffer[]): Promise<void> {
@@ -50,34 +52,51 @@ export class IrohChannel implements Channel {
     hangUp(this.connection, ending);
   }
 
-  link(): Link {
+  networkPath(): NetworkPath {
     const selected = this.connection.paths().find(({ isSelected }) => isSelected);
     return { path: selected?.isIp ? 'direct' : 'relayed', rttMs: selected?.rttMs };
   }
 
-  private async *read(input: RecvStream, reader: MessageReader): AsyncGenerator<Message[]> {
-    for (;;) {
-      const numbers = await input.read(limits.iroh.slice).catch(() => undefined);
-      // Half a line is not to be trusted. If the connection has already closed, its own reason stands.
-      if (!numbers) return this.abandon('the stream was reset');
-      if (numbers.length === 0) break;
-      const messages = reader.lines(toBuffer(numbers));
-      if (messages.length > 0) yield messages;
+  bytesSent(): number {
+    return this.sentBytes;
+  }
+
+  private async *read(input: RecvStream, reader: MessageReader, share: BudgetShare): AsyncGenerator<Message[]> {
+    try {
+      for (;;) {
+        share.hold(reader.unfinishedBytes);
+        const room = share.waitForRoom();
+        // What a closed connection still has to give is bounded by QUIC's window.
+        if (room && this.connection.closeReason() === null) {
+          await Promise.race([room, this.ended]);
+          continue;
+        }
+        const numbers = await input.read(limits.iroh.slice).catch(() => undefined);
+        // Half a line is not to be trusted. If the connection has already closed, its own reason stands.
+        if (!numbers) return this.abandon('the stream was reset');
+        if (numbers.length === 0) break;
+        const messages = reader.lines(toBuffer(numbers));
+        if (messages.length > 0) yield messages;
+      }
+      this.peerFinished.resolve();
+      const last = reader.endLine();
+      if (last) yield [last];
+    } finally {
+      share.hold(0);
     }
-    this.peerFinished.resolve();
-    const last = reader.endLine();
-    if (last) yield [last];
   }
 
   private async write(lines: readonly Buffer[]): Promise<void> {
     try {
       for (const line of lines) {
         for (let start = 0; start < line.length; start += limits.iroh.slice) {
-          await this.output.writeAll(lendNumbers(line.subarray(start, start + limits.iroh.slice)));
+          const slice = line.subarray(start, start + limits.iroh.slice);
+          await this.output.writeAll(lendNumbers(slice));
+          this.sentBytes += slice.length;
         }
       }
     } catch {
-      // A peer that takes no more of our stream has left the conversation.
+      // A peer that takes no more of our stream has left the session.
       this.abandon('the stream was stopped');
     }
   }
@@ -97,7 +116,7 @@ export class IrohChannel implements Channel {
     }
     // The bridge hangs up first, because its close code says how the session went.
     const isDialer = `${this.connection.side()}` === 'Client';
-    await within(isDialer ? limits.iroh.lastWords : limits.iroh.linger, this.peerFinished.promise);
+    await within(isDialer ? limits.iroh.bridgeFinish : limits.iroh.linger, this.peerFinished.promise);
     if (isDialer) await within(limits.iroh.linger, this.ended);
   }
 }

@@ -8,7 +8,7 @@ import { toBuffer, toNumbers } from './bytes.ts';
 // key and its signature over both ends of this very connection, which is worthless on any other.
 
 const KEY_LENGTH = 32;
-export const PROOF_LENGTH = KEY_LENGTH + 64;
+export const DELEGATION_LENGTH = KEY_LENGTH + 64;
 
 function statement(throwaway: NodeId, bridge: NodeId): number[] {
   return toNumbers(Buffer.concat([Buffer.from('thunderbolt/delegated/0'), Buffer.from(throwaway + bridge, 'hex')]));
@@ -19,10 +19,10 @@ export function signDelegation(device: Identity, throwaway: NodeId, bridge: Node
   return [...key.public().toBytes(), ...key.sign(statement(throwaway, bridge)).toBytes()];
 }
 
-/** The device that vouches for the throwaway key. Throws if the proof does not hold. */
-export function verifyDelegation(proof: number[], throwaway: NodeId, bridge: NodeId): NodeId {
+/** The device that vouches for the throwaway key. Throws if the signature does not hold. */
+export function verifyDelegation(delegation: number[], throwaway: NodeId, bridge: NodeId): NodeId {
   const { EndpointId, Signature } = iroh();
-  const device = proof.slice(0, KEY_LENGTH);
-  EndpointId.fromBytes(device).verify(statement(throwaway, bridge), Signature.fromBytes(proof.slice(KEY_LENGTH)));
+  const device = delegation.slice(0, KEY_LENGTH);
+  EndpointId.fromBytes(device).verify(statement(throwaway, bridge), Signature.fromBytes(delegation.slice(KEY_LENGTH)));
   return toBuffer(device).toString('hex');
 }

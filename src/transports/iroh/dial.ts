@@ -6,6 +6,7 @@ import type { Identity } from '../../tickets/identity.ts';
 import { shortId } from '../../tickets/node-id.ts';
 import { type PeerAddress, toEndpointAddr } from '../../tickets/ticket.ts';
 import type { Channel, Protocol } from '../channel.ts';
+import { MessageBudget } from '../message-budget.ts';
 import { textToNumbers } from './bytes.ts';
 import { IrohChannel } from './channel.ts';
 import { signDelegation } from './delegation.ts';
@@ -29,7 +30,7 @@ function chooseRelay(relay: Relay, { relayUrl }: PeerAddress): Relay {
   return named && !/\.(?:iroh\.link|iroh\.network)\.?$/.test(named.hostname) ? named : relay;
 }
 
-function route(peer: PeerAddress, relay: Relay): PeerAddress {
+function withUsableRelay(peer: PeerAddress, relay: Relay): PeerAddress {
   if (relay !== 'off') return { ...peer, relayUrl: peer.relayUrl ?? (relay === 'n0' ? undefined : relay.href) };
   if (peer.directAddresses.length > 0) return { ...peer, relayUrl: undefined };
   throw new UserError('With the relay off there is no way to find that bridge.', 'Use its ticket, or name a --relay.');
@@ -52,16 +53,21 @@ async function connect(endpoint: Endpoint, peer: PeerAddress, alpn: string): Pro
   );
 }
 
-async function open(endpoint: Endpoint, connection: Connection, proof: number[], maxMessage: number): Promise<Channel> {
+async function open(
+  endpoint: Endpoint,
+  connection: Connection,
+  delegation: number[],
+  maxMessage: number,
+): Promise<Channel> {
   const stream = await connection.openBi().catch(() => undefined);
   if (!stream) throw new UserError(`The bridge hung up (${connection.closeReason()}).`, 'See its log.');
   // If this fails the connection has closed, and the channel tells why.
-  await stream.send.writeAll(proof).catch(() => {});
-  const channel = new IrohChannel(connection, stream, maxMessage);
+  await stream.send.writeAll(delegation).catch(() => {});
+  const channel = new IrohChannel(connection, stream, new MessageBudget(maxMessage));
   return {
     messages: channel.messages,
     ended: channel.ended,
-    link: () => channel.link(),
+    networkPath: () => channel.networkPath(),
     send: (messages) => channel.send(messages),
     close: (ending, giveUp) => channel.close(ending, giveUp).then(() => closeEndpoint(endpoint)),
   };
@@ -77,7 +83,7 @@ export async function dialIroh(options: DialOptions): Promise<Channel> {
   const { protocol, device, maxMessage } = options;
   const other = protocol === 'mcp' ? 'acp' : 'mcp';
   const relay = chooseRelay(options.relay, options.peer);
-  const peer = route(options.peer, relay);
+  const peer = withUsableRelay(options.peer, relay);
 
   const throwaway = await bindEndpoint({ relay });
   const delegated = await connect(throwaway, peer, delegatedAlpn(protocol));

@@ -43,6 +43,7 @@ export async function bindEndpoint({ secretKey, relay, sockets = [], alpns = [] 
     throw new UserError(
       `Cannot open UDP ${sockets.join(' and ') || 'sockets'}: ${bindingProblem(error)}.`,
       "Give --bind a free port on one of this machine's addresses.",
+      { cause: error },
     );
   }
 }

@@ -1,7 +1,7 @@
 import type { Endpoint } from '@number0/iroh';
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
-import { within } from '../../base/wait.ts';
+import { delay, within } from '../../base/wait.ts';
 import { readText, writePrivate } from '../../state/files.ts';
 import { statePath } from '../../state/paths.ts';
 import type { Identity } from '../../tickets/identity.ts';
@@ -32,6 +32,8 @@ export interface Host {
   settled: Promise<void>;
   /** Settles when a relay has answered, which may be never. */
   online: Promise<void>;
+  /** After `online`: keeps the address's `relay` up to date, and calls back on each change. */
+  followRelay(onChange: (isOnline: boolean) => void): Promise<void>;
   /** Stores the ports and the relay for the next start. */
   remember(): Promise<void>;
 }
@@ -73,6 +75,20 @@ export async function openHost(options: HostOptions): Promise<Host> {
       const own = fromEndpointAddr(endpoint.addr());
       const address = { ...own, relayUrl: own.relayUrl ?? ownRelay };
       return { ...address, ticket: formatTicket(address), relay };
+    },
+    followRelay: async (onChange) => {
+      // The binding tells whether the relay is connected only by whether `online` settles.
+      while (!endpoint.isClosed()) {
+        const connected = endpoint.online().then(() => true);
+        if (!(await within(limits.iroh.relayCheck, connected))) {
+          relay = 'unreachable';
+          onChange(false);
+          await connected;
+          relay = 'online';
+          onChange(true);
+        }
+        await delay(limits.iroh.relayCheck);
+      }
     },
     remember: async () => {
       const answered = relay === 'online' || hasAnsweredBefore ? ownRelay : undefined;

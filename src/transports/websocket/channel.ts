@@ -3,8 +3,10 @@ import type { WebSocket } from 'ws';
 import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
 import { MessageReader } from '../../messages/reader.ts';
-import type { Channel, Ending, Link } from '../channel.ts';
+import type { Channel, Ending, NetworkPath } from '../channel.ts';
 import { Inbox } from '../inbox.ts';
+import type { MessageBudget } from '../message-budget.ts';
+import { Heartbeat } from './heartbeat.ts';
 
 /** The app reconnects after any code but 1000 and 1011. */
 const CLOSE_CODES: Record<Ending['kind'], number> = {
@@ -17,6 +19,7 @@ const CLOSE_CODES: Record<Ending['kind'], number> = {
 };
 const NO_CODE_GIVEN = 1005;
 const LONGEST_REASON = 123;
+const LONGEST_CONTROL_FRAME = 131;
 const AS_TEXT = { binary: false };
 
 export function socketOptions(maxMessage: number): { maxPayload: number; perMessageDeflate: false } {
@@ -30,28 +33,28 @@ function toEnding(code: number, reason: string): Ending {
 }
 
 export class WebSocketChannel implements Channel {
-  readonly messages = new Inbox({ pause: () => this.pause(), resume: () => this.webSocket.resume() });
+  readonly messages: Inbox;
   readonly ended: Promise<Ending>;
+  private readonly heartbeat: Heartbeat;
   private lastWrite = Promise.resolve();
-  private silentPings = 0;
-  private prodding: NodeJS.Timeout | undefined;
-  private rttMs: number | undefined;
+  /** How many batches are being sent in fragments, or wait for one that is. */
+  private slowSends = 0;
+  private sentBytes = 0;
 
   constructor(
     private readonly webSocket: WebSocket,
     private readonly socket: Socket,
-    maxMessage: number,
+    budget: MessageBudget,
   ) {
-    const reader = new MessageReader(maxMessage);
-    webSocket.on('message', (frame: Buffer) => this.messages.add(reader.whole(frame)));
+    this.heartbeat = new Heartbeat(webSocket, socket);
+    this.messages = new Inbox(this.heartbeat, budget.share());
+    this.receive(new MessageReader(budget.maxSize));
     let problem = '';
     webSocket.on('error', (error) => {
       problem = error.message;
     });
-    const heartbeat = this.startHeartbeat();
     this.ended = new Promise((resolve) => {
       webSocket.once('close', (code, reason) => {
-        clearInterval(heartbeat);
         resolve(toEnding(code, reason.toString() || problem));
         this.messages.end();
       });
@@ -59,6 +62,13 @@ export class WebSocketChannel implements Channel {
   }
 
   async send(messages: readonly Buffer[]): Promise<void> {
+    let size = 0;
+    for (const { length } of messages) size += length;
+    if (size > limits.webSocket.fragment || this.slowSends > 0) {
+      this.slowSends++;
+      this.lastWrite = this.lastWrite.then(() => this.sendInFragments(messages));
+      return this.lastWrite;
+    }
     const written = deferred();
     const last = messages.length - 1;
     this.lastWrite = written.promise;
@@ -67,10 +77,11 @@ export class WebSocketChannel implements Channel {
       this.webSocket.send(message, AS_TEXT, index === last ? () => written.resolve() : undefined);
     });
     this.socket.uncork();
-    if (this.webSocket.bufferedAmount < limits.session.buffered) return;
-    await written.promise;
-    // A ping may be stuck behind data, but a peer that takes the data is alive.
-    this.silentPings = 0;
+    if (this.webSocket.bufferedAmount >= limits.session.buffered) {
+      await written.promise;
+      this.heartbeat.noteProgress();
+    }
+    this.sentBytes += size;
   }
 
   async close({ kind, reason }: Ending, giveUp: AbortSignal): Promise<void> {
@@ -84,38 +95,41 @@ export class WebSocketChannel implements Channel {
     this.webSocket.terminate();
   }
 
-  link(): Link {
-    return { path: 'local', rttMs: this.rttMs };
+  networkPath(): NetworkPath {
+    return { path: 'local', rttMs: this.heartbeat.rttMs };
   }
 
-  /** A socket that is not read does not show that its peer has gone, but a write to it does. */
-  private pause(): void {
-    if (this.webSocket.isPaused) return;
-    this.webSocket.pause();
-    clearInterval(this.prodding);
-    this.prodding = setInterval(() => {
-      if (this.webSocket.isPaused && this.webSocket.readyState === this.webSocket.OPEN) this.webSocket.pong();
-      else clearInterval(this.prodding);
-    }, limits.webSocket.pausedProd);
+  bytesSent(): number {
+    return this.sentBytes;
   }
 
-  private startHeartbeat(): NodeJS.Timeout {
-    let bytesRead = this.socket.bytesRead;
-    let pingedAt = 0;
-    const ping = (): void => {
-      pingedAt = performance.now();
-      this.webSocket.ping();
-    };
-    this.webSocket.on('pong', () => {
-      this.rttMs = Math.round(performance.now() - pingedAt);
+  /** ws does not say how much it holds of an unfinished message, so the bytes since the last whole one are counted. */
+  private receive(reader: MessageReader): void {
+    let unfinishedBytes = 0;
+    this.socket.prependListener('data', ({ length }: Buffer) => {
+      // Pongs never become part of a message, and would add up on a quiet connection.
+      if (length <= LONGEST_CONTROL_FRAME) return;
+      unfinishedBytes += length;
+      this.messages.add([], unfinishedBytes);
     });
-    ping();
-    return setInterval(() => {
-      // While we are not reading, the silence is ours.
-      if (this.socket.bytesRead > bytesRead || this.webSocket.isPaused) this.silentPings = 0;
-      bytesRead = this.socket.bytesRead;
-      if (this.silentPings++ === limits.webSocket.missedPings) this.webSocket.terminate();
-      else ping();
-    }, limits.webSocket.ping);
+    this.webSocket.on('message', (frame: Buffer) => {
+      unfinishedBytes = 0;
+      this.messages.add([reader.whole(frame)]);
+    });
+  }
+
+  /** A socket shows no progress within one write, so a slow reader of a large message would look dead. */
+  private async sendInFragments(messages: readonly Buffer[]): Promise<void> {
+    const { fragment } = limits.webSocket;
+    for (const message of messages) {
+      for (let start = 0; start < message.length; start += fragment) {
+        const part = message.subarray(start, start + fragment);
+        const fin = start + fragment >= message.length;
+        await new Promise((written) => this.webSocket.send(part, { ...AS_TEXT, fin }, written));
+        this.sentBytes += part.length;
+        this.heartbeat.noteProgress();
+      }
+    }
+    this.slowSends--;
   }
 }

@@ -2,6 +2,7 @@ import { WebSocket } from 'ws';
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import type { Channel } from '../channel.ts';
+import { MessageBudget } from '../message-budget.ts';
 import { socketOptions, WebSocketChannel } from './channel.ts';
 
 const COPY_THE_URL =
@@ -14,15 +15,19 @@ export function dialWebSocket(url: string, maxMessage: number): Promise<Channel>
   return new Promise((resolve, reject) => {
     const webSocket = new WebSocket(url, { handshakeTimeout: limits.handshake.dial, ...socketOptions(maxMessage) });
     webSocket.once('upgrade', ({ socket }) => {
-      webSocket.once('open', () => resolve(new WebSocketChannel(webSocket, socket, maxMessage)));
+      webSocket.once('open', () => resolve(new WebSocketChannel(webSocket, socket, new MessageBudget(maxMessage))));
     });
     webSocket.once('unexpected-response', (_request, { statusCode }) => {
       const what = statusCode === 401 ? 'the token' : 'the connection';
       reject(new UserError(`The bridge at ${host} refused ${what} (HTTP ${statusCode}).`, COPY_THE_URL));
       webSocket.terminate();
     });
-    webSocket.on('error', ({ message }) => {
-      reject(new UserError(`Cannot reach ${host} (${message}).`, 'Check that the bridge is running on that port.'));
+    webSocket.on('error', (cause) => {
+      reject(
+        new UserError(`Cannot reach ${host} (${cause.message}).`, 'Check that the bridge is running on that port.', {
+          cause,
+        }),
+      );
     });
   });
 }

@@ -3,15 +3,16 @@ import { createServer, type IncomingMessage, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import { WebSocketServer } from 'ws';
 import type { ListenerEvents } from '../channel.ts';
+import type { MessageBudget } from '../message-budget.ts';
 import { socketOptions, WebSocketChannel } from './channel.ts';
 
 export interface HandshakeOptions {
   token: string;
   extraOrigins: readonly string[];
-  maxMessage: number;
+  budget: MessageBudget;
 }
 
-interface Refusal {
+interface HttpError {
   status: number;
   reason: string;
 }
@@ -23,7 +24,7 @@ function sameToken(given: string, token: string): boolean {
   return a.length === b.length && timingSafeEqual(a, b);
 }
 
-function findRefusal({ url = '', headers }: IncomingMessage, options: HandshakeOptions): Refusal | undefined {
+function findRefusal({ url = '', headers }: IncomingMessage, options: HandshakeOptions): HttpError | undefined {
   const [path, query] = url.split('?', 2);
   if (path !== '/') return { status: 404, reason: 'unknown path' };
   if (headers.origin !== undefined && ![...APP_ORIGINS, ...options.extraOrigins].includes(headers.origin)) {
@@ -40,9 +41,13 @@ export function createHandshake(
   onUpgraded: (socket: Socket) => void,
 ): (socket: Socket) => void {
   const http = createServer();
-  const upgrader = new WebSocketServer({ noServer: true, clientTracking: false, ...socketOptions(options.maxMessage) });
-  const refuse = ({ socket }: IncomingMessage, { status, reason }: Refusal): void => {
-    events.onTurnedAway(reason);
+  const upgrader = new WebSocketServer({
+    noServer: true,
+    clientTracking: false,
+    ...socketOptions(options.budget.maxSize),
+  });
+  const refuse = ({ socket }: IncomingMessage, { status, reason }: HttpError): void => {
+    events.onFailedHandshake(reason);
     socket.end(`HTTP/1.1 ${status} ${STATUS_CODES[status]}\r\nConnection: close\r\n\r\n${reason}\n`);
     socket.destroySoon();
   };
@@ -54,9 +59,9 @@ export function createHandshake(
     if (refusal) return refuse(request, refusal);
     upgrader.handleUpgrade(request, request.socket, head, (webSocket) => {
       onUpgraded(request.socket);
-      const channel = new WebSocketChannel(webSocket, request.socket, options.maxMessage);
+      const channel = new WebSocketChannel(webSocket, request.socket, options.budget);
       events.onArrival({
-        nodeId: undefined,
+        proof: { kind: 'token' },
         accept: async () => channel,
         refuse: (ending) => void channel.close(ending, AbortSignal.abort()),
       });
