@@ -24,12 +24,14 @@ export function variablesMatching(...patterns: RegExp[]): Record<string, string>
 /** Whether a program is named by its place, as in `./server`, and not by a name to look up. */
 export const isPath = (program: string): boolean => basename(program) !== program;
 
-/**
- * The absolute path to start the program by. A name is looked up on the PATH alone; only a typed path is taken from the
- * current directory. Throws if there is nothing to run.
- */
+/** A name is looked up on the PATH alone; only a typed path is taken from the current directory. */
+export function tryFindProgram(program: string, path = process.env.PATH): string | undefined {
+  return isPath(program) ? programAt(resolve(program)) : programOnPath(program, path);
+}
+
+/** The absolute path to start the program by. Throws if there is nothing to run. */
 export function findProgram(program: string, path = process.env.PATH): string {
-  const found = isPath(program) ? programAt(resolve(program)) : programOnPath(program, path);
+  const found = tryFindProgram(program, path);
   if (found) return found;
   if (isPath(program) && existsSync(program)) {
     const remedy =

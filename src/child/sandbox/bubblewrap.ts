@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
-import which from 'which';
 import { limits } from '../../base/limits.ts';
+import { tryFindProgram } from '../command.ts';
 
 /** What every sandbox has: namespaces of its own, no privileges, no terminal, and an end when its parent ends. */
 export const ISOLATION = [
@@ -22,7 +22,7 @@ export function probeBubblewrap(): Bubblewrap {
   if (process.platform !== 'linux') {
     return { problem: 'The sandbox needs Linux.', remedy: 'Run it in a Linux machine or container' };
   }
-  const path = which.sync('bwrap', { nothrow: true });
+  const path = tryFindProgram('bwrap');
   if (!path) return { problem: 'bubblewrap (bwrap) is not installed.', remedy: 'Install the bubblewrap package' };
   const { status, stderr } = spawnSync(path, ['--ro-bind', '/', '/', ...ISOLATION, '/bin/sh', '-c', ':'], {
     encoding: 'utf8',

@@ -1,10 +1,9 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
-import which from 'which';
 import { expandTilde, isWithin, realPath } from '../../base/paths.ts';
 import { stateFolder } from '../../state/paths.ts';
-import type { Command } from '../command.ts';
+import { type Command, tryFindProgram } from '../command.ts';
 import { canonicalProgram, outermostNodeModules } from './runtimes.ts';
 import { isSystemPath, NEVER_SHARED, realHome } from './system.ts';
 
@@ -73,7 +72,7 @@ function scriptAt(path: string): string | undefined {
 
 /** The script behind a link on PATH, as `npm link` and `npm install -g .` leave one. runtimes.ts covers the rest. */
 function linkedScript(program: string): string | undefined {
-  const path = which.sync(program, { nothrow: true });
+  const path = tryFindProgram(program);
   if (!path) return undefined;
   const script = scriptAt(path);
   if (!script) return undefined;

@@ -1,7 +1,7 @@
 import { closeSync, existsSync, lstatSync, openSync, readlinkSync, readSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import which from 'which';
 import { isWithin } from '../../base/paths.ts';
+import { tryFindProgram } from '../command.ts';
 import { isSystemPath, realHome } from './system.ts';
 
 /** What the sandbox must show to run programs that are installed outside the system's folders, as by nvm or pyenv. */
@@ -49,9 +49,9 @@ export function findRuntimes(program: string, searchPath: string | undefined): R
   const runtimes: Runtimes = { readable: new Set(), links: new Map(), searchPath: new Set() };
   const programs = new Set<string>();
   const addProgram = (name: string | undefined): void => {
-    const found = name && which.sync(name, { nothrow: true, path: searchPath });
+    const found = name && tryFindProgram(name, searchPath);
     if (!found) return;
-    programs.add(resolve(found));
+    programs.add(found);
     runtimes.searchPath.add(realpathSync(dirname(found)));
   };
   [program, ...COMMON_RUNTIMES].forEach(addProgram);
