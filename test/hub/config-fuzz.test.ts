@@ -125,3 +125,9 @@ test('every tool gets a name that model APIs take', () => {
     ),
   );
 });
+
+test('a table in place of a word is a listed problem, whatever its keys', () => {
+  const odd = { toString: 0 };
+  const text = JSON.stringify({ servers: [{ name: odd, type: odd, timeout_seconds: odd, command: 'cat' }] });
+  expect(readEditorConfig(text, 'mcp.json', '/')[0].problems.join()).toMatch(/type.*name.*timeout/);
+});

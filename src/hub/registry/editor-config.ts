@@ -19,6 +19,9 @@ type Take = (...keys: string[]) => unknown;
 
 const KNOWN_TYPES = /^(?:stdio|sse|(?:streamable[-_]?)?http|local|remote)$/i;
 
+/** `String` would throw on a table that has a key named "toString". */
+const asText = (value: unknown): string => (typeof value === 'object' ? JSON.stringify(value) : String(value));
+
 /** Some editors take the whole command line in one text, or in one list. */
 function splitCommand(command: unknown, args: unknown): Table {
   if (args != null && !Array.isArray(args)) return { command, args };
@@ -42,13 +45,15 @@ function convert(name: unknown, server: Table, directory: string): Candidate {
   const variables = new Variables(directory);
   const { problems } = variables;
 
-  const type = `${take('type', 'transport') ?? 'stdio'}`;
+  const type = asText(take('type', 'transport') ?? 'stdio');
   if (!KNOWN_TYPES.test(type)) problems.push(`type: "${type}" is not supported`);
   if (take('envFile')) problems.push('envFile: is not supported; move its variables to env');
   const cwd = variables.fillPaths(take('cwd'));
   const [enabled, timeout] = [take('enabled'), take('timeout_seconds', 'tool_timeout_sec')];
   const entry = withoutBlanks({
-    name: typeof name === 'string' ? name.normalize().trim() : name,
+    name: asText(name ?? '')
+      .normalize()
+      .trim(),
     ...splitCommand(variables.fillPaths(take('command')) || undefined, variables.fillPaths(take('args'))),
     env: variables.fill(take('env')),
     directory: typeof cwd === 'string' ? resolve(directory, expandTilde(cwd)) : cwd,
@@ -57,7 +62,7 @@ function convert(name: unknown, server: Table, directory: string): Candidate {
     headers: variables.fill(take('headers', 'http_headers')),
     prefix: take('prefix') || undefined,
     ...readRules(take, problems),
-    timeout: timeout === undefined ? undefined : Number(timeout),
+    timeout: timeout === undefined ? undefined : Number(asText(timeout)),
     disabled: take('disabled') || (typeof enabled === 'boolean' ? !enabled : enabled) || undefined,
   });
   // A URL with an unfilled variable has been reported already, and would be reported again as invalid.
@@ -70,8 +75,8 @@ export function readEditorConfig(text: string, source: string, directory: string
   const names = new Set<string>();
   return findServers(text, source).map(([name, server]) => {
     const candidate = convert(name, isTable(server) ? server : {}, directory);
-    if (names.has(nameKey(`${name}`))) candidate.problems.push('its name is in use twice');
-    names.add(nameKey(`${name}`));
+    if (names.has(nameKey(asText(name ?? '')))) candidate.problems.push('its name is in use twice');
+    names.add(nameKey(asText(name ?? '')));
     return candidate;
   });
 }
