@@ -30,7 +30,13 @@ export const freshHome = (): string => join(SCRATCH, `home-${homes++}`);
 
 /** The same bare environment for every side. Extra CA certificates alone would add 45 ms to each start of Node. */
 function environment(home: string): NodeJS.ProcessEnv {
-  return { PATH: process.env.PATH, HOME: SCRATCH, THUNDERBOLT_HOME: home, THUNDERBOLT_IROH_RELAY_URL: 'off' };
+  return {
+    PATH: process.env.PATH,
+    HOME: SCRATCH,
+    THUNDERBOLT_HOME: home,
+    THUNDERBOLT_IROH_RELAY_URL: 'off',
+    THUNDERBOLT_CLOUD_URL: 'http://127.0.0.1:9/v1',
+  };
 }
 
 const running = new Set<Program>();

@@ -1,3 +1,4 @@
+import { parseDate } from '../base/units.ts';
 import { tryParseBridgeName } from '../tickets/bridge-name.ts';
 import { type NodeId, tryParseNodeId } from '../tickets/node-id.ts';
 
@@ -24,14 +25,6 @@ export interface Line {
 const WORD = /"(?:[^"\\]|\\.)*"(?!\S)|#.*|^\s*[^\s#]+(?=#)|\S+/gs;
 /** A mistyped option must not pass for a label: that would lift the very restriction that it was meant to set. */
 const LOOKS_LIKE_AN_OPTION = /=|^--|^(?:only|expires?)(?:[:-]|$)/i;
-const DATE = /^(\d{4}-\d\d-\d\d)(T\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)?$/;
-
-function parseDate(text: string): number | undefined {
-  const [, day, time = 'T00:00'] = DATE.exec(text.toUpperCase()) ?? [];
-  const date = Date.parse(`${day}${time}`);
-  // Date.parse takes 31 February for a day in March.
-  return Number.isNaN(date) || !new Date(`${day}`).toISOString().startsWith(`${day}`) ? undefined : date;
-}
 
 function unquote(word: string): string {
   try {

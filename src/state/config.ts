@@ -1,9 +1,10 @@
+import Conf from 'conf';
 import { findNodeAtLocation, parseTree } from 'jsonc-parser';
 import { UserError } from '../base/errors.ts';
 import { placeAt } from '../base/json-syntax.ts';
-import { readText, writePrivate } from './files.ts';
+import { makePrivateFolder, readText, stateError } from './files.ts';
 import { parseJson } from './json-file.ts';
-import { statePath } from './paths.ts';
+import { stateFolder, statePath } from './paths.ts';
 
 export interface Config {
   provider?: string | undefined;
@@ -43,6 +44,15 @@ export function readConfig(): Config {
   return Object.fromEntries(KEYS.map((key) => [key, stored[key]?.trim() || undefined]));
 }
 
-export function writeConfig(config: Config): Promise<void> {
-  return writePrivate(configPath(), `${JSON.stringify({ ...readStored(), ...config }, null, 2)}\n`);
+export function writeConfig(config: Config): void {
+  makePrivateFolder(stateFolder());
+  try {
+    // The library's own reading would garble a file that is not UTF-8.
+    new Conf<Config>({ cwd: stateFolder(), configFileMode: 0o600, deserialize: readStored }).store = {
+      ...readStored(),
+      ...config,
+    };
+  } catch (error) {
+    throw error instanceof UserError ? error : stateError('write', configPath(), error);
+  }
 }

@@ -16,7 +16,7 @@ async function save(flags: ModelFlags): Promise<void> {
   if (!baseUrl || !model || key) requireComplete(choice);
   const usable = chooseModel(flags, saved);
   if (flags.model && (usable.key || !provider.baseUrl)) await requireListed(usable, flags.model.trim());
-  await writeConfig({
+  writeConfig({
     provider: providerName,
     model,
     apiKey: key?.value,

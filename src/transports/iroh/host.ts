@@ -2,7 +2,7 @@ import type { Endpoint } from '@number0/iroh';
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import { delay, within } from '../../base/wait.ts';
-import { readText, writePrivate } from '../../state/files.ts';
+import { readBytes, writePrivate } from '../../state/files.ts';
 import { statePath } from '../../state/paths.ts';
 import type { Identity } from '../../tickets/identity.ts';
 import { formatTicket, fromEndpointAddr, type PeerAddress } from '../../tickets/ticket.ts';
@@ -53,7 +53,9 @@ async function bindFirstFree({ identity, relay, alpns }: HostOptions, choices: s
 
 export async function openHost(options: HostOptions): Promise<Host> {
   const socketsFile = statePath('iroh', `sockets-${options.name}`);
-  const stored = readText(socketsFile) ?? '';
+  // The file is only a cache, so damage to it is no reason to refuse.
+  const readStored = (): string => readBytes(socketsFile)?.toString() ?? '';
+  const stored = readStored();
   const previous = stored.match(/^[^/\s]+:\d+$/gm) ?? [];
   // A relay of the user's own is the only one there is, so the ticket can name it before it has answered.
   const ownRelay = options.relay instanceof URL ? options.relay.href : undefined;
@@ -93,7 +95,7 @@ export async function openHost(options: HostOptions): Promise<Host> {
     remember: async () => {
       const answered = relay === 'online' || hasAnsweredBefore ? ownRelay : undefined;
       const text = `${[...endpoint.boundSockets(), ...(answered ? [answered] : [])].join('\n')}\n`;
-      if (text !== readText(socketsFile)) await writePrivate(socketsFile, text);
+      if (text !== readStored()) await writePrivate(socketsFile, text);
     },
   };
 }
