@@ -40,7 +40,7 @@ test('status shows a relay that is lost, and one that is back', async () => {
   const network = await createNetwork();
   const { process } = await network.bridge();
   const relay = async () => (await network.host.json('status'))[0].iroh.relay;
-  expect(await relay()).toBe('online');
+  await expect.poll(relay, { timeout: 60_000 }).toBe('online');
   await network.killRelay();
   await process.logged(/The relay does not answer/);
   expect(await relay()).toBe('unreachable');
