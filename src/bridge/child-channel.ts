@@ -1,4 +1,5 @@
 import type { Child } from '../child/child.ts';
+import { bytesOf } from '../messages/reader.ts';
 import type { Channel } from '../transports/channel.ts';
 import type { MessageBudget } from '../transports/message-budget.ts';
 import { receiveLines, sendLines } from '../transports/stdio.ts';
@@ -10,7 +11,7 @@ export function childChannel(child: Child, budget: MessageBudget): Channel {
       kind: code === 0 ? 'done' : 'failed',
       reason: `the command ${description}`,
     })),
-    send: (messages) => sendLines(child.stdin, messages),
+    send: (messages) => sendLines(child.stdin, messages.map(bytesOf)),
     close: (_ending, giveUp) => {
       const stopped = child.stop();
       // A descendant that escaped its tree could otherwise keep the pipe open for ever.

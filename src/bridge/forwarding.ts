@@ -1,5 +1,6 @@
 import { limits } from '../base/limits.ts';
-import { type Envelope, ErrorCode, errorReply, Slot } from '../messages/envelope.ts';
+import { errorReply } from '../messages/compose.ts';
+import { type Envelope, ErrorCode, Slot } from '../messages/envelope.ts';
 import type { Fault, Message } from '../messages/reader.ts';
 import type { Unanswered } from './unanswered.ts';
 
@@ -50,11 +51,11 @@ export function errorsInPlaceOf(
   fault: Fault,
   sender: Party,
   receiver: Party,
-): { toSender: Buffer[]; toReceiver: Buffer[] } {
-  const toSender: Buffer[] = [];
-  const toReceiver: Buffer[] = [];
+): { toSender: Message[]; toReceiver: Message[] } {
+  const toSender: Message[] = [];
+  const toReceiver: Message[] = [];
   const isFromClient = sender.role === 'client';
-  const refusal = (id: string | undefined): Buffer =>
+  const refusal = (id: string | undefined): Message =>
     errorReply(id, FAULT_CODES[fault.kind], `The message ${fault.description}.`);
   for (const { kind, id } of message.envelopes) {
     if (id === undefined) continue;

@@ -1,6 +1,7 @@
 import { limits } from '../base/limits.ts';
 import { deferred, unlessAborted, within } from '../base/wait.ts';
-import { type Envelope, ErrorCode, errorReply } from '../messages/envelope.ts';
+import { errorReply } from '../messages/compose.ts';
+import { type Envelope, ErrorCode } from '../messages/envelope.ts';
 import type { Fault, Message } from '../messages/reader.ts';
 import type { Channel, Ending } from '../transports/channel.ts';
 import { DeliveryDeadline } from './delivery-deadline.ts';
@@ -8,8 +9,8 @@ import { errorsInPlaceOf, findFault, type Party, type Role, trackRequests } from
 import { Unanswered } from './unanswered.ts';
 
 export interface SessionHooks {
-  /** The bytes to pass on for a client's message. */
-  rewrite?: ((message: Message) => Buffer) | undefined;
+  /** What to pass on for a client's message. */
+  rewrite?: ((message: Message) => Message) | undefined;
   onPassed?(from: Role, envelope: Envelope): void;
   onFault(from: Role, fault: Fault, message: Message): void;
 }
@@ -149,8 +150,8 @@ export class Session {
   /** Settles when there is room for more. */
   private forward(messages: readonly Message[], from: Side, to: Side): Promise<unknown> | undefined {
     const rewrite = from === this.client ? this.hooks.rewrite : undefined;
-    const passed: Buffer[] = [];
-    const returned: Buffer[] = [];
+    const passed: Message[] = [];
+    const returned: Message[] = [];
     for (const message of messages) {
       const fault = findFault(message, from);
       if (fault) {
@@ -160,7 +161,7 @@ export class Session {
         passed.push(...toReceiver);
         continue;
       }
-      passed.push(rewrite ? rewrite(message) : message.bytes);
+      passed.push(rewrite ? rewrite(message) : message);
       this.bytesFrom[from.role] += message.bytes.length;
       for (const envelope of message.envelopes) {
         trackRequests(envelope, from, to);

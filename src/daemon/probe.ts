@@ -3,6 +3,7 @@ import { UserError } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
 import { formatDuration } from '../base/units.ts';
 import { within } from '../base/wait.ts';
+import { messageOf } from '../messages/compose.ts';
 import type { Channel, Protocol } from '../transports/channel.ts';
 
 export interface Offer {
@@ -81,7 +82,7 @@ export class Probe {
   }
 
   private send(message: object): Promise<void> {
-    return this.channel.send([Buffer.from(JSON.stringify({ jsonrpc: '2.0', ...message }))]);
+    return this.channel.send([messageOf(JSON.stringify({ jsonrpc: '2.0', ...message }))]);
   }
 
   /** `undefined` for an error, or a connection that has ended. */

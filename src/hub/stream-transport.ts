@@ -1,7 +1,8 @@
 import type { Readable, Writable } from 'node:stream';
 import type { Transport } from '@modelcontextprotocol/sdk/shared/transport.js';
 import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
-import { ErrorCode, errorReply } from '../messages/envelope.ts';
+import { errorReply } from '../messages/compose.ts';
+import { ErrorCode } from '../messages/envelope.ts';
 import type { Message } from '../messages/reader.ts';
 import { MessageBudget } from '../transports/message-budget.ts';
 import { receiveLines, sendLines } from '../transports/stdio.ts';
@@ -44,7 +45,7 @@ export class StreamTransport implements Transport {
   }
 
   private reject({ bytes, fault, envelopes: [envelope] }: Message): void {
-    const failure = errorReply(envelope?.id, ErrorCode.Internal, `The message ${fault?.description}.`);
+    const failure = errorReply(envelope?.id, ErrorCode.Internal, `The message ${fault?.description}.`).bytes;
     if (envelope?.kind === 'response') this.onmessage?.(JSON.parse(failure.toString()));
     else if (envelope?.kind === 'request') void sendLines(this.output, [failure]);
     else this.onStrayLine(bytes.toString('utf8', 0, 2000));

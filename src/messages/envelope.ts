@@ -62,7 +62,3 @@ export enum ErrorCode {
   InvalidRequest = -32600,
   Internal = -32603,
 }
-
-export function errorReply(id: string | undefined, code: ErrorCode, message: string): Buffer {
-  return Buffer.from(`{"jsonrpc":"2.0","id":${id ?? 'null'},"error":${JSON.stringify({ code, message })}}`);
-}

@@ -18,6 +18,8 @@ export interface Message {
   fault: Fault | undefined;
 }
 
+export const bytesOf = ({ bytes }: Message): Buffer => bytes;
+
 const LINE_FEED = 0x0a;
 const RETURN = 0x0d;
 const SPACE = 0x20;

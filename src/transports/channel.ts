@@ -22,7 +22,7 @@ export interface Channel {
   /** Settles when the other side is gone. */
   readonly ended: Promise<Ending>;
   /** Settles when there is room for more; never rejects. */
-  send(messages: readonly Buffer[]): Promise<void>;
+  send(messages: readonly Message[]): Promise<void>;
   /** Delivers what was sent, unless or until `giveUp` aborts, then hangs up. */
   close(ending: Ending, giveUp: AbortSignal): Promise<void>;
   /** For channels over a network. */

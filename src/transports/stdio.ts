@@ -2,7 +2,7 @@ import { finished, type Readable, type Writable } from 'node:stream';
 import { flushed, write } from '../base/output.ts';
 import { deferred, unlessAborted } from '../base/wait.ts';
 import { toLines } from '../messages/lines.ts';
-import { type Message, MessageReader } from '../messages/reader.ts';
+import { bytesOf, type Message, MessageReader } from '../messages/reader.ts';
 import type { Channel, Ending } from './channel.ts';
 import { Inbox } from './inbox.ts';
 import type { MessageBudget } from './message-budget.ts';
@@ -42,7 +42,7 @@ export function stdioChannel(input: Readable, output: Writable, budget: MessageB
   return {
     messages: receiveLines(input, budget),
     ended: ended.promise,
-    send: (messages) => sendLines(output, messages),
+    send: (messages) => sendLines(output, messages.map(bytesOf)),
     close: (_ending, giveUp) => unlessAborted(giveUp, flushed(output)),
   };
 }

@@ -1,5 +1,5 @@
 import { deferred } from '../../src/base/wait.ts';
-import { MessageReader } from '../../src/messages/reader.ts';
+import { type Message, MessageReader } from '../../src/messages/reader.ts';
 import type { Channel, Ending } from '../../src/transports/channel.ts';
 import { Inbox } from '../../src/transports/inbox.ts';
 
@@ -28,8 +28,8 @@ export class MemoryChannel implements Channel {
     this.#gone.resolve(ending);
   }
 
-  async send(messages: readonly Buffer[]) {
-    this.received.push(...messages.map((message) => JSON.parse(`${message}`)));
+  async send(messages: readonly Message[]) {
+    this.received.push(...messages.map(({ bytes }) => JSON.parse(`${bytes}`)));
     await this.backlog;
   }
 

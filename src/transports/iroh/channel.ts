@@ -2,7 +2,7 @@ import type { BiStream, Connection, RecvStream, SendStream } from '@number0/iroh
 import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
 import { toLines } from '../../messages/lines.ts';
-import { type Message, MessageReader } from '../../messages/reader.ts';
+import { bytesOf, type Message, MessageReader } from '../../messages/reader.ts';
 import { BUSY, type Channel, type Ending, type NetworkPath } from '../channel.ts';
 import type { BudgetShare, MessageBudget } from '../message-budget.ts';
 import { lendNumbers, textToNumbers, toBuffer } from './bytes.ts';
@@ -42,8 +42,9 @@ export class IrohChannel implements Channel {
     this.messages = this.read(stream.recv, new MessageReader(budget.maxSize), budget.share());
   }
 
-  send(messages: readonly Buffer[]): Promise<void> {
-    this.lastWrite = this.lastWrite.then(() => this.write(toLines(messages)));
+  send(messages: readonly Message[]): Promise<void> {
+    const lines = toLines(messages.map(bytesOf));
+    this.lastWrite = this.lastWrite.then(() => this.write(lines));
     return this.lastWrite;
   }
 

@@ -2,7 +2,7 @@ import type { Socket } from 'node:net';
 import type { WebSocket } from 'ws';
 import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
-import { MessageReader } from '../../messages/reader.ts';
+import { bytesOf, type Message, MessageReader } from '../../messages/reader.ts';
 import type { Channel, Ending, NetworkPath } from '../channel.ts';
 import { Inbox } from '../inbox.ts';
 import type { MessageBudget } from '../message-budget.ts';
@@ -61,7 +61,8 @@ export class WebSocketChannel implements Channel {
     });
   }
 
-  async send(messages: readonly Buffer[]): Promise<void> {
+  async send(batch: readonly Message[]): Promise<void> {
+    const messages = batch.map(bytesOf);
     let size = 0;
     for (const { length } of messages) size += length;
     if (size > limits.webSocket.fragment || this.slowSends > 0) {
