@@ -11,7 +11,8 @@ export interface Ending {
 export const BUSY: Ending = { kind: 'busy', reason: 'too many sessions' };
 
 export interface NetworkPath {
-  path: 'direct' | 'relayed' | 'local';
+  /** `suspended`: the session waits for a new connection. */
+  path: 'direct' | 'relayed' | 'local' | 'suspended';
   rttMs: number | undefined;
 }
 

@@ -2,6 +2,7 @@ import { Command, Option } from 'commander';
 import { UserError } from '../../base/errors.ts';
 import { limits } from '../../base/limits.ts';
 import type { Protocol } from '../../transports/channel.ts';
+import { addConnect } from './connect.ts';
 import { bindOption, logLevelOption, maxMessageOption, relayOption, withExamples, withGrantOptions } from './shared.ts';
 import { bridgeName, repeated, wholeNumber } from './values.ts';
 
@@ -26,26 +27,6 @@ function refuseUnknownSubcommand(bridge: Command, word: string): void {
   for (const subcommand of bridge.commands) names.command(subcommand.name());
   names.showHelpAfterError(`Put the command after "--", or see \`thunderbolt ${bridge.name()} --help\`.`);
   names.parse(['--', word], { from: 'user' });
-}
-
-function addConnect(parent: Command, protocol: Protocol, tail: readonly string[]): void {
-  const connect = parent
-    .command('connect')
-    .summary('use a remote bridge as if it were a local command')
-    .description("Use a remote bridge on this process's stdin and stdout, or on those of a client that it starts.")
-    .usage('[options] <ticket|node-id|ws-url> [-- client...]')
-    .argument('<address...>', 'the ticket, node id or URL that the bridge printed')
-    .addOption(relayOption())
-    .addOption(maxMessageOption('64MiB'))
-    .addOption(logLevelOption('warn'))
-    .action(async (address: string[], options) => {
-      await (await import('../commands/connect.ts')).connect(protocol, address.join(' '), tail, options);
-    });
-  withExamples(
-    connect,
-    `thunderbolt ${protocol} connect <ticket>`,
-    `thunderbolt ${protocol} connect <ticket> -- ./my-client`,
-  );
 }
 
 export function addBridge(program: Command, protocol: Protocol, tail: readonly string[]): Command {
