@@ -47,6 +47,7 @@ function convert(name: unknown, server: Table, directory: string): Candidate {
 
   const type = asText(take('type', 'transport') ?? 'stdio');
   if (!KNOWN_TYPES.test(type)) problems.push(`type: "${type}" is not supported`);
+  if (name != null && typeof name !== 'string') problems.push(`name: ${asText(name)} is not text`);
   if (take('envFile')) problems.push('envFile: is not supported; move its variables to env');
   const cwd = variables.fillPaths(take('cwd'));
   const [enabled, timeout] = [take('enabled'), take('timeout_seconds', 'tool_timeout_sec')];
