@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { chmodSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { putFiles } from '../support/agent.ts';
@@ -28,6 +28,15 @@ function inAwkwardFolder() {
   const cwd = join(machine.folder, 'my 100% "project"');
   mkdirSync(cwd);
   return { machine, cwd, env: { THUNDERBOLT_TOKEN: 'own-secret', THUNDERBOLT_APP_ORIGIN: AWKWARD.join(' ') } };
+}
+
+/** No service manager runs in a test, so this one only notes what it is told. */
+function withSystemctl() {
+  const machine = new Machine();
+  putFiles(machine.folder, { 'bin/systemctl': '#!/bin/sh\necho "$@" >> "$HOME/told"' });
+  chmodSync(join(machine.folder, 'bin/systemctl'), 0o755);
+  machine.env.PATH = `${machine.folder}/bin:${machine.env.PATH}`;
+  return machine;
 }
 
 test.runIf(has('systemd-analyze'))('systemd accepts the unit, and reads back each setting', async () => {
@@ -79,11 +88,7 @@ test('a service keeps its log within bounds', async () => {
 test.runIf(process.platform === 'linux')(
   'an installed service runs with its secrets, which stay out of its file and output',
   async () => {
-    const machine = new Machine();
-    // No service manager runs in a test, so this one only notes what it is told.
-    putFiles(machine.folder, { 'bin/systemctl': '#!/bin/sh\necho "$@" >> "$HOME/told"' });
-    chmodSync(join(machine.folder, 'bin/systemctl'), 0o755);
-    machine.env.PATH = `${machine.folder}/bin:${machine.env.PATH}`;
+    const machine = withSystemctl();
     const install = [
       'service',
       'install',
@@ -128,6 +133,38 @@ test.runIf(process.platform === 'linux')(
       '',
     );
     expect(told).toBe('daemon-reload\nenable\nrestart\nrestart\ndisable --now\n');
+  },
+);
+
+test.runIf(process.platform === 'linux').each([
+  ['off', [], 'off'],
+  ['http://127.0.0.1:9', [], 'http://127.0.0.1:9/'],
+  ['http://127.0.0.1:9', ['--relay', 'off'], 'off'],
+])('with the relay variable %s and the options %j, a service keeps the relay %s', async (variable, options, relay) => {
+  const machine = withSystemctl();
+  const install = ['service', 'install', 'mcp', '--transport', 'iroh', ...options, '--', 'cat'];
+  await machine.run(install, { env: { THUNDERBOLT_IROH_RELAY_URL: variable } });
+  const { bridge } = JSON.parse(readFileSync(join(machine.home, 'services/mcp.json'), 'utf8'));
+  expect(bridge.listener.relay).toBe(relay);
+});
+
+test.runIf(process.platform === 'linux')(
+  'a service that is run by hand serves its own directory, or none',
+  async () => {
+    const machine = withSystemctl();
+    const cwd = join(machine.folder, 'project');
+    mkdirSync(cwd);
+    const install = ['service', 'install', 'mcp', '--port', '0', '--json', '--', ...fixture('puppet.mjs')];
+    const [token] = /\?token=\w+/.exec((await machine.run(install, { cwd })).stdout);
+    const service = machine.start(['service', 'run', 'mcp']);
+    const peer = await WebSocketPeer.dial(JSON.parse(await service.stdout.next()).url + token);
+    expect((await peer.call('about')).result.cwd).toBe(cwd);
+    await service.stop();
+    rmSync(cwd, { recursive: true });
+    expect(await machine.run(['service', 'run', 'mcp'])).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining(cwd),
+    });
   },
 );
 

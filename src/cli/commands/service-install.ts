@@ -47,6 +47,8 @@ function parseBridgeLine(program: Parser, words: readonly string[]): { parsed: P
       'Write it as: thunderbolt service install mcp|acp [options] -- <command...>',
     );
   }
+  // Commander reads an option's variable, such as the relay's, only in a whole parse. This one must start no bridge.
+  parsed.action(() => {}).parse([], { from: 'user' });
   return { parsed, tail: rest.slice(split + 1) };
 }
 
@@ -94,10 +96,11 @@ export async function serviceInstall(program: Parser, words: readonly string[], 
     ...(runsOurAgent && variablesMatching(MODEL_KEYS)),
     ...readVariables(flags.env),
   };
+  const directory = process.cwd();
   const unit = manager.render({
     name,
     command: [...lastingSelfCommand(), 'service', 'run', name],
-    directory: process.cwd(),
+    directory,
     environment: { ...variablesMatching(PLAIN), THUNDERBOLT_HOME: stateFolder() },
   });
   if (flags.print) return print(unit.trimEnd());
@@ -106,7 +109,7 @@ export async function serviceInstall(program: Parser, words: readonly string[], 
   await requireFreeName(name, file, flags);
   const address = await describeAddress(bridge, name);
   const { logLevel, json } = parsed.opts();
-  await saveServiceSettings(name, { variables, bridge, output: { logLevel, json } });
+  await saveServiceSettings(name, { variables, directory, bridge, output: { logLevel, json } });
   await writePrivate(file, unit);
   print(`Wrote ${file}`);
   await manager.start(name, file);

@@ -8,7 +8,8 @@ import type { BridgeConfig } from '../config.ts';
 
 export interface ServiceSettings {
   variables: Record<string, string>;
-  /** Missing for a service whose unit holds the bridge's command line. */
+  /** This and the rest are missing for a service whose unit holds the bridge's command line. */
+  directory?: string;
   bridge?: BridgeConfig;
   output?: { logLevel: string; json?: boolean | undefined };
 }
