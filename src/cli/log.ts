@@ -2,16 +2,24 @@ import pino, { type Logger } from 'pino';
 import { limits } from '../base/limits.ts';
 import { flushed, write } from '../base/output.ts';
 import { plural, printable } from '../base/text.ts';
-import { paint, type Style, withoutBlocking } from './terminal.ts';
+import { SECOND } from '../base/units.ts';
+import { within } from '../base/wait.ts';
+import { aboveOpenQuestion, paint, type Style, withoutBlocking } from './terminal.ts';
 
 export type LogLevel = pino.LevelWithSilent;
 
+const LAST_LINES_TIME = 2 * SECOND;
 const LEVEL_STYLES: Record<string, Style> = { fatal: 'red', error: 'red', warn: 'yellow', info: 'green' };
 
 function forPeople(line: string): string {
   const { time, level, msg } = JSON.parse(line);
   const clock = paint('dim', new Date(time).toTimeString().slice(0, 8), process.stderr);
   return `${clock} ${paint(LEVEL_STYLES[level] ?? 'dim', level.padEnd(5), process.stderr)} ${printable(msg)}\n`;
+}
+
+/** Gives the last lines time to be written before an exit, but does not wait for ever on a reader that has stalled. */
+export function flushLog(): Promise<void> {
+  return within(LAST_LINES_TIME, flushed(withoutBlocking(process.stderr)));
 }
 
 /** Logs on stderr: readable on a terminal, JSON otherwise. A reader that stalls loses lines, and is told how many. */
@@ -27,7 +35,8 @@ export function createLog(level: LogLevel): Logger {
   }
 
   function writeLine(line: string): void {
-    if (dropped === 0 && output.writableLength < limits.log.buffered) void write(output, format(line));
+    if (dropped === 0 && output.writableLength < limits.log.buffered)
+      void write(output, aboveOpenQuestion(format(line)));
     else if (dropped++ === 0) void flushed(output).then(reportDropped);
   }
 

@@ -2,6 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { delay } from '../base/wait.ts';
+import { setOpenQuestion } from './terminal.ts';
 
 const TYPE_AHEAD_MS = 50;
 
@@ -37,6 +38,7 @@ export async function ask(
   const reader = createInterface({ input: process.stdin, output: process.stderr, prompt, signal });
   process.stderr.write(introduction.map((line) => `${line}\n`).join(''));
   reader.prompt();
+  setOpenQuestion(() => prompt + reader.line);
   const answer = await new Promise<string | undefined>((resolve) => {
     reader.once('line', resolve).once('close', () => resolve(undefined));
     reader.once('SIGINT', () => {
@@ -44,6 +46,7 @@ export async function ask(
       process.kill(process.pid, 'SIGINT');
     });
   });
+  setOpenQuestion(undefined);
   reader.close();
   if (answer === undefined) process.stderr.write('\n');
   return answer?.trim();

@@ -4,7 +4,7 @@ import { startBridge } from '../daemon/start-bridge.ts';
 import { webSocketUrl } from '../transports/websocket/token.ts';
 import { heading, lateRelayLines, ticketLines, urlLines } from './banner.ts';
 import { createEventLog } from './event-log.ts';
-import { createLog, type LogLevel } from './log.ts';
+import { createLog, flushLog, type LogLevel } from './log.ts';
 import { stopSignal } from './signals.ts';
 import { jsonLine, print, printWithoutBlocking } from './terminal.ts';
 
@@ -44,5 +44,5 @@ export async function runBridge(config: BridgeConfig, output: Output): Promise<v
     },
   });
   void signalled.then(bridge.stop);
-  await bridge.stopped;
+  await bridge.stopped.finally(flushLog);
 }

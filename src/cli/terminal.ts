@@ -35,6 +35,21 @@ export function withoutBlocking(stream: NodeJS.WriteStream & { fd: number }): Wr
   return writer;
 }
 
+const ERASE_LINE = '\r\x1b[K';
+
+/** The prompt of the question that is being asked, and what has been typed after it. */
+let openQuestion: (() => string) | undefined;
+
+export function setOpenQuestion(line: (() => string) | undefined): void {
+  openQuestion = line;
+}
+
+/** What to write so that whole lines appear above an open question, and not in the middle of its answer. */
+export function aboveOpenQuestion(lines: string): string {
+  if (!openQuestion) return lines;
+  return `${process.env.TERM === 'dumb' ? '\n' : ERASE_LINE}${lines}${openQuestion()}`;
+}
+
 /** For output while sessions are running. */
 export function printWithoutBlocking(...lines: string[]): void {
   void write(withoutBlocking(process.stdout), `${lines.join('\n')}\n`);

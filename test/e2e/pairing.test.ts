@@ -99,6 +99,22 @@ describe.runIf(hasTerminal)('on a terminal', () => {
     expect(await phone.refusal(bridge.address)).toMatch('revoked');
   });
 
+  test('a line of the log goes above an open question, which keeps what was typed', async () => {
+    const bridge = await bridgeInTerminal(fixture('puppet.mjs'));
+    const { terminal } = bridge;
+    const phone = new Device();
+    const reply = phone.dial(bridge.address).then((peer) => peer.call('echo').then(() => peer));
+    await bridge.asksAbout(phone);
+    terminal.type('y\r');
+    const [peer] = await Promise.all([reply, terminal.shows('A name for it')]);
+    terminal.type('tab');
+    await terminal.shows(/tab$/);
+    await peer.call('complain', { text: 'meanwhile\n' });
+    await terminal.shows(/\r[\d:]+ info +stderr: meanwhile\s+A name for it.*: tab$/);
+    terminal.type('let\r');
+    await expect.poll(() => bridge.machine.json('iroh', 'list')).toMatchObject([{ label: 'tablet' }]);
+  });
+
   test('Ctrl-S holds up no call, and the log says what it dropped', async () => {
     const bridge = await bridgeInTerminal(fixture('puppet.mjs'));
     const [phone, stranger] = [new Device(), new Device()];
@@ -115,6 +131,15 @@ describe.runIf(hasTerminal)('on a terminal', () => {
     expect(bridge.terminal.screen()).not.toContain('dropped');
     bridge.terminal.type('\x11');
     await bridge.terminal.shows(/\d+ lines of this log dropped/);
+  });
+
+  test("a command's last words are shown before its bridge exits", async () => {
+    const { machine, terminal } = await bridgeInTerminal(['sh', '-c', 'cat; seq 1000 >&2']);
+    terminal.type('\x13');
+    await machine.run(['stop']);
+    terminal.type('\x11');
+    expect((await terminal.exited).code).toBe(0);
+    expect(terminal.screen()).toContain('stderr: 1000');
   });
 
   test("a child's escape sequences reach the terminal as text", async () => {
