@@ -45,7 +45,7 @@ export class Upstream {
       ...options,
       onOutput: options.log,
       onNotification: (notification) => this.hear(notification),
-      onReady: (connection) => this.welcome(connection),
+      onReady: (connection) => this.restoreAfterStart(connection),
       onPause: () => this.invalidate([...this.listings.keys()]),
     });
   }
@@ -127,7 +127,7 @@ export class Upstream {
     }
   }
 
-  private welcome(connection: Connection): void {
+  private restoreAfterStart(connection: Connection): void {
     for (const request of this.standing.values()) connection.ask(request, limits.ping).catch(() => {});
     this.invalidate([...this.listings].flatMap(([kind, { loading }]) => (loading ? [] : kind)));
   }
