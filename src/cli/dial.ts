@@ -3,7 +3,9 @@ import { UserError } from '../base/errors.ts';
 import { runningBridges } from '../daemon/control.ts';
 import { loadIdentity, MACHINE_IDENTITY } from '../tickets/identity.ts';
 import type { Channel, Ending, Protocol } from '../transports/channel.ts';
-import type { Relay } from '../transports/iroh/endpoint.ts';
+import type { DialOptions } from '../transports/iroh/dial.ts';
+import { GONE } from '../transports/resumable/hello.ts';
+import { readAddress } from './address.ts';
 import { allowCommand } from './allow-command.ts';
 
 export interface Remote {
@@ -18,6 +20,7 @@ const REMEDIES: Partial<Record<Ending['kind'], string>> = {
 };
 
 function explain({ kind, reason }: Ending): UserError {
+  if (reason === GONE.reason) return new UserError(`The session ended: ${reason}.`, 'Connect again for a new one.');
   return new UserError(`The session ended: ${reason}.`, REMEDIES[kind] ?? 'Connect again when the bridge is back.');
 }
 
@@ -29,29 +32,23 @@ async function requireIdleMachineIdentity(): Promise<void> {
   );
 }
 
-/** Connects to whatever a bridge printed: a ticket, a node id or a WebSocket URL. */
-export async function dial(protocol: Protocol, pasted: string, relay: Relay, maxMessage: number): Promise<Remote> {
-  const url = pasted.replace(/[\s"'`<>‘’“”]/g, '');
-  if (/^https?:/i.test(url)) {
-    throw new UserError("That is not a bridge's address.", 'A WebSocket URL starts with ws://.');
-  }
-  if (/^wss?:/i.test(url)) {
+type DialSettings = Pick<DialOptions, 'relay' | 'maxMessage' | 'onPause'>;
+
+/** Connects to a saved name, or to whatever a bridge printed: a ticket, a node id or a WebSocket URL. */
+export async function dial(protocol: Protocol, given: string, settings: DialSettings): Promise<Remote> {
+  const address = await readAddress(given);
+  if (address.kind === 'websocket') {
     const { dialWebSocket } = await import('../transports/websocket/dial.ts');
-    return { channel: await dialWebSocket(url, maxMessage), explain };
+    return { channel: await dialWebSocket(address.text, settings.maxMessage), explain };
   }
-  const [{ dialIroh }, { parsePeer }] = await Promise.all([
-    import('../transports/iroh/dial.ts'),
-    import('../tickets/ticket.ts'),
-  ]);
-  const peer = parsePeer(pasted);
+  const { dialIroh } = await import('../transports/iroh/dial.ts');
   const device = await loadIdentity(MACHINE_IDENTITY);
   return {
     channel: await dialIroh({
+      ...settings,
       protocol,
-      peer,
+      peer: address.peer,
       device,
-      relay,
-      maxMessage,
       beforeBindingDevice: requireIdleMachineIdentity,
     }),
     explain: (ending) =>

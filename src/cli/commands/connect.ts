@@ -1,4 +1,5 @@
 import { constants } from 'node:os';
+import type { Logger } from 'pino';
 import { limits } from '../../base/limits.ts';
 import { within } from '../../base/wait.ts';
 import { childChannel } from '../../bridge/child-channel.ts';
@@ -46,6 +47,13 @@ async function remoteFailure(session: Session, remote: Channel, hasClient: boole
   return session.failedRequests > 0 ? first : theirs.kind === 'failed' ? theirs : undefined;
 }
 
+/** Both are warnings, so that whoever sees the one also sees the other. */
+function logPause(log: Logger, isPaused: boolean): void {
+  if (isPaused)
+    log.warn({ event: 'paused' }, 'The bridge does not answer. The session is paused for up to 10 minutes.');
+  else log.warn({ event: 'resumed' }, 'The bridge answers again, and the session goes on.');
+}
+
 export async function connect(
   protocol: Protocol,
   address: string,
@@ -54,10 +62,9 @@ export async function connect(
 ): Promise<void> {
   const command: Command | undefined = program === undefined ? undefined : [findProgram(program), ...args];
   const budget = new MessageBudget(maxMessage);
-  const [remote, log] = await Promise.all([
-    dial(protocol, address, relay, maxMessage),
-    import('../log.ts').then(({ createLog }) => createLog(logLevel)),
-  ]);
+  const logLoaded = import('../log.ts').then(({ createLog }) => createLog(logLevel));
+  const onPause = (isPaused: boolean): void => void logLoaded.then((log) => logPause(log, isPaused));
+  const [remote, log] = await Promise.all([dial(protocol, address, { relay, maxMessage, onPause }), logLoaded]);
   const client = command && (await startClient(command, budget));
   const session = new Session(client?.channel ?? stdioChannel(process.stdin, process.stdout, budget), remote.channel, {
     onFault: (from, fault, message) => logFault(log, faultEvent(from, fault, message)),

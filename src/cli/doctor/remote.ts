@@ -9,12 +9,13 @@ import { field, print, printJson } from '../terminal.ts';
 import type { DoctorFlags } from './machine.ts';
 
 async function dialEither(address: string, { relay }: DoctorFlags): Promise<{ remote: Remote; protocols: Protocol[] }> {
+  const settings = { relay, maxMessage: limits.message.size };
   try {
-    const remote = await dial('mcp', address, relay, limits.message.size);
+    const remote = await dial('mcp', address, settings);
     return { remote, protocols: remote.channel.networkPath?.().path === 'local' ? ['mcp', 'acp'] : ['mcp'] };
   } catch (error) {
     if (!(error instanceof WrongProtocolError)) throw error;
-    return { remote: await dial('acp', address, relay, limits.message.size), protocols: ['acp'] };
+    return { remote: await dial('acp', address, settings), protocols: ['acp'] };
   }
 }
 

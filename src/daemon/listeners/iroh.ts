@@ -4,8 +4,9 @@ import { errorMessage } from '../../base/errors.ts';
 import { admitAllowedDevices } from '../../bridge/admission.ts';
 import { tryLock, withLock } from '../../state/lock.ts';
 import { loadIdentity } from '../../tickets/identity.ts';
+import { type NodeId, shortId } from '../../tickets/node-id.ts';
 import { acceptPeers } from '../../transports/iroh/accept.ts';
-import { closeEndpoint, delegatedAlpn, plainAlpn } from '../../transports/iroh/endpoint.ts';
+import { closeEndpoint, delegatedAlpn, plainAlpn, resumableAlpn } from '../../transports/iroh/endpoint.ts';
 import { type Host, openHost } from '../../transports/iroh/host.ts';
 import type { MessageBudget } from '../../transports/message-budget.ts';
 import type { BridgeConfig, IrohConfig } from '../config.ts';
@@ -30,8 +31,14 @@ async function reportAddress(host: Host, info: BridgeInfo, report: Report): Prom
   await host.followRelay((isOnline) => report({ type: 'relay', isOnline }));
 }
 
+function describePause(trust: Trust, nodeId: NodeId, isPaused: boolean): string {
+  const verdict = trust.judge(nodeId);
+  const who = (verdict.allowed && verdict.label) || `device ${shortId(nodeId)}`;
+  return `Session of ${who} ${isPaused ? 'is suspended: its connection is lost' : 'resumed'}.`;
+}
+
 export async function openIrohListener(
-  { protocol, name = protocol }: BridgeConfig,
+  { protocol, name = protocol, maxSessions }: BridgeConfig,
   config: IrohConfig,
   budget: MessageBudget,
   report: Report,
@@ -42,7 +49,7 @@ export async function openIrohListener(
   if (!lock) throw nameInUse(name);
   const identity = await loadIdentity(name);
   const relay = config.relay === 'n0' || config.relay === 'off' ? config.relay : new URL(config.relay);
-  const alpns = [plainAlpn(protocol), delegatedAlpn(protocol)];
+  const alpns = [plainAlpn(protocol), delegatedAlpn(protocol), resumableAlpn(protocol)];
   const host = await openHost({ name, identity, relay, bind: config.bind, alpns });
   const trust = new Trust({ name, nodeId: identity.nodeId }, report);
   return {
@@ -52,7 +59,9 @@ export async function openIrohListener(
     admission: admitAllowedDevices(trust, new Pairing(trust, name, owner, report)),
     start: async (info, events) => {
       const isExpected = (nodeId: string): boolean => trust.judge(nodeId).allowed;
-      void acceptPeers(host.endpoint, { ...events, protocol, budget, isExpected });
+      const onPause = (nodeId: NodeId, isPaused: boolean): void =>
+        report({ type: 'notice', notice: describePause(trust, nodeId, isPaused) });
+      void acceptPeers(host.endpoint, { ...events, protocol, budget, isExpected, maxSessions, onPause });
       void reportAddress(host, info, report);
       trust.start();
     },

@@ -4,10 +4,15 @@ import { within } from '../../base/wait.ts';
 import type { NodeId } from '../../tickets/node-id.ts';
 import type { Arrival, Channel, ListenerEvents, Protocol } from '../channel.ts';
 import type { MessageBudget } from '../message-budget.ts';
+import { HELLO_LENGTH, type Hello, parseHello } from '../resumable/hello.ts';
+import type { Link } from '../resumable/link.ts';
+import { ResumableSessions } from '../resumable/sessions.ts';
 import { toBuffer } from './bytes.ts';
-import { hangUp, IrohChannel } from './channel.ts';
+import { IrohChannel } from './channel.ts';
+import { hangUp } from './connection.ts';
 import { DELEGATION_LENGTH, verifyDelegation } from './delegation.ts';
-import { bindingProblem, delegatedAlpn } from './endpoint.ts';
+import { bindingProblem, plainAlpn, resumableAlpn } from './endpoint.ts';
+import { irohLink, wasDropped } from './link.ts';
 import { HandshakeThrottle } from './throttle.ts';
 
 export interface AcceptOptions extends ListenerEvents {
@@ -15,38 +20,44 @@ export interface AcceptOptions extends ListenerEvents {
   budget: MessageBudget;
   /** A hint that lets a device's handshake go first. It admits nobody. */
   isExpected(nodeId: NodeId): boolean;
+  /** With this many sessions, a suspended one gives way to a new one. */
+  maxSessions: number;
+  onPause(nodeId: NodeId, isPaused: boolean): void;
 }
 
-interface Proven {
-  nodeId: NodeId;
-  stream?: BiStream;
-}
+/** A connection whose device is known, by the ALPN that it came with. */
+type Proven = { connection: Connection; nodeId: NodeId } & (
+  | { kind: 'plain' }
+  | { kind: 'delegated'; stream: BiStream }
+  | { kind: 'resumable'; hello: Hello; link: Link }
+);
 
-async function readDelegation(connection: Connection, bridge: NodeId): Promise<Proven> {
+async function readOpening(connection: Connection, bridge: NodeId, isResumable: boolean): Promise<Proven> {
   const stream = await connection.acceptBi();
   const delegation = await stream.recv.readExact(DELEGATION_LENGTH);
-  return { nodeId: verifyDelegation(delegation, connection.remoteId().toString(), bridge), stream };
+  const nodeId = verifyDelegation(delegation, connection.remoteId().toString(), bridge);
+  if (!isResumable) return { kind: 'delegated', connection, nodeId, stream };
+  const hello = parseHello(toBuffer(await stream.recv.readExact(HELLO_LENGTH)));
+  const link = irohLink(connection, stream, await connection.acceptBi());
+  return { kind: 'resumable', connection, nodeId, hello, link };
 }
 
-async function prove(connection: Connection, bridge: NodeId, protocol: Protocol): Promise<Proven> {
-  if (toBuffer(connection.alpn()).toString() !== delegatedAlpn(protocol)) {
-    return { nodeId: connection.remoteId().toString() };
-  }
-  const proven = await within(limits.handshake.time, readDelegation(connection, bridge)).catch(() => undefined);
+/** `undefined` for a dialer that withdrew this connection because another of its attempts got through first. */
+async function prove(connection: Connection, bridge: NodeId, protocol: Protocol): Promise<Proven | undefined> {
+  const alpn = toBuffer(connection.alpn()).toString();
+  if (alpn === plainAlpn(protocol)) return { kind: 'plain', connection, nodeId: connection.remoteId().toString() };
+  const opening = readOpening(connection, bridge, alpn === resumableAlpn(protocol));
+  const proven = await within(limits.handshake.time, opening).catch(() => undefined);
   if (proven) return proven;
-  if (connection.closeReason()) {
-    throw new Error('it left without a word, as a client that wants the other protocol does');
-  }
+  const closeReason = connection.closeReason();
+  if (closeReason && wasDropped(closeReason)) return undefined;
+  if (closeReason) throw new Error('it left without a word, as a client that wants the other protocol does');
   hangUp(connection, { kind: 'refused', reason: 'no valid delegation' });
   throw new Error('no valid delegation');
 }
 
-async function openChannel(
-  connection: Connection,
-  proven: Proven,
-  budget: MessageBudget,
-): Promise<Channel | undefined> {
-  const stream = proven.stream ?? (await within(limits.handshake.firstByte, connection.acceptBi()).catch(() => {}));
+async function acceptPlain(connection: Connection, budget: MessageBudget): Promise<Channel | undefined> {
+  const stream = await within(limits.handshake.firstByte, connection.acceptBi()).catch(() => {});
   if (stream) return new IrohChannel(connection, stream, budget);
   hangUp(connection, { kind: 'failed', reason: 'no stream was opened' });
   return undefined;
@@ -56,6 +67,38 @@ async function openChannel(
 export async function acceptPeers(endpoint: Endpoint, options: AcceptOptions): Promise<void> {
   const throttle = new HandshakeThrottle();
   const bridge = endpoint.id().toString();
+  const resumable = new ResumableSessions(options.budget, options.onPause);
+  let otherSessionCount = 0;
+
+  async function openChannel(proven: Proven): Promise<Channel | undefined> {
+    if (proven.kind === 'plain') return acceptPlain(proven.connection, options.budget);
+    if (proven.kind === 'delegated') return new IrohChannel(proven.connection, proven.stream, options.budget);
+    return resumable.accept(proven.nodeId, proven.hello, proven.link);
+  }
+
+  function makeRoomFor(channel: Channel, { kind, nodeId }: Proven): void {
+    if (kind !== 'resumable') {
+      otherSessionCount++;
+      void channel.ended.then(() => otherSessionCount--);
+    }
+    if (resumable.liveCount + otherSessionCount > options.maxSessions) resumable.giveWayTo(nodeId);
+  }
+
+  function toArrival(proven: Proven, source: string): Arrival {
+    let channel: Channel | undefined;
+    return {
+      proof: { kind: 'device', nodeId: proven.nodeId },
+      accept: async () => {
+        throttle.credit(source);
+        channel = await openChannel(proven);
+        if (channel) makeRoomFor(channel, proven);
+        return channel;
+      },
+      // A resumable channel would outlive its connection, so it is the channel that must be closed.
+      refuse: (ending) =>
+        void (channel ? channel.close(ending, AbortSignal.abort()) : hangUp(proven.connection, ending)),
+    };
+  }
 
   async function shakeHands(incoming: Incoming): Promise<Arrival | undefined> {
     const { kind, addr = kind, endpointId } = await incoming.remoteAddr();
@@ -72,14 +115,7 @@ export async function acceptPeers(endpoint: Endpoint, options: AcceptOptions): P
     try {
       const connection = await (await incoming.accept()).connect();
       const proven = await prove(connection, bridge, options.protocol);
-      return {
-        proof: { kind: 'device', nodeId: proven.nodeId },
-        accept: () => {
-          throttle.credit(source);
-          return openChannel(connection, proven, options.budget);
-        },
-        refuse: (ending) => hangUp(connection, ending),
-      };
+      return proven && toArrival(proven, source);
     } finally {
       throttle.end();
     }

@@ -3,25 +3,10 @@ import { limits } from '../../base/limits.ts';
 import { deferred, unlessAborted, within } from '../../base/wait.ts';
 import { toLines } from '../../messages/lines.ts';
 import { bytesOf, type Message, MessageReader } from '../../messages/reader.ts';
-import { BUSY, type Channel, type Ending, type NetworkPath } from '../channel.ts';
+import type { Channel, Ending, NetworkPath } from '../channel.ts';
 import type { BudgetShare, MessageBudget } from '../message-budget.ts';
-import { lendNumbers, textToNumbers, toBuffer } from './bytes.ts';
-
-const CLOSE_CODES: Record<Ending['kind'], number> = { done: 0, refused: 1, busy: 1, failed: 2, lost: 2, shutdown: 3 };
-
-export function hangUp(connection: Connection, { kind, reason }: Ending): void {
-  if (connection.closeReason() === null) connection.close(BigInt(CLOSE_CODES[kind]), textToNumbers(reason));
-}
-
-/** The binding tells how a connection ended only as text, such as "closed by peer: revoked (code 1)". */
-function toEnding(text: string): Ending {
-  const [, reason = 'closed by the other side', code, bareCode] =
-    /^closed by peer: (?:(.*) \(code (\d+)\)|(\d+))$/s.exec(text) ?? [];
-  if ((code ?? bareCode) === undefined) return { kind: 'lost', reason: `the connection was lost (${text})` };
-  if (reason === BUSY.reason) return BUSY;
-  const kinds = Object.keys(CLOSE_CODES) as Ending['kind'][];
-  return { kind: kinds.find((kind) => CLOSE_CODES[kind] === Number(code ?? bareCode)) ?? 'failed', reason };
-}
+import { lendNumbers, toBuffer } from './bytes.ts';
+import { hangUp, networkPathOf, toEnding } from './connection.ts';
 
 export class IrohChannel implements Channel {
   readonly messages: AsyncIterable<Message[]>;
@@ -54,8 +39,7 @@ export class IrohChannel implements Channel {
   }
 
   networkPath(): NetworkPath {
-    const selected = this.connection.paths().find(({ isSelected }) => isSelected);
-    return { path: selected?.isIp ? 'direct' : 'relayed', rttMs: selected?.rttMs };
+    return networkPathOf(this.connection);
   }
 
   bytesSent(): number {

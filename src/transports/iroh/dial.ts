@@ -9,8 +9,18 @@ import type { Channel, Protocol } from '../channel.ts';
 import { MessageBudget } from '../message-budget.ts';
 import { textToNumbers } from './bytes.ts';
 import { IrohChannel } from './channel.ts';
+import { openStream } from './connection.ts';
 import { signDelegation } from './delegation.ts';
-import { bindEndpoint, bindingProblem, closeEndpoint, delegatedAlpn, plainAlpn, type Relay } from './endpoint.ts';
+import {
+  bindEndpoint,
+  bindingProblem,
+  closeEndpoint,
+  delegatedAlpn,
+  plainAlpn,
+  type Relay,
+  resumableAlpn,
+} from './endpoint.ts';
+import { openStreams, RedialingChannel } from './redial.ts';
 
 export interface DialOptions {
   protocol: Protocol;
@@ -20,6 +30,8 @@ export interface DialOptions {
   maxMessage: number;
   /** Called before the device's own key is bound at a relay, to throw if a bridge is using it. */
   beforeBindingDevice(): Promise<void>;
+  /** With this, the session outlives its connection if the bridge can do that, and each pause is reported. */
+  onPause?: ((isPaused: boolean) => void) | undefined;
 }
 
 const UNKNOWN_ALPN = /no_?application_?protocol|support any known protocol|error 120/i;
@@ -59,8 +71,7 @@ async function open(
   delegation: number[],
   maxMessage: number,
 ): Promise<Channel> {
-  const stream = await connection.openBi().catch(() => undefined);
-  if (!stream) throw new UserError(`The bridge hung up (${connection.closeReason()}).`, 'See its log.');
+  const stream = await openStream(connection);
   // If this fails the connection has closed, and the channel tells why.
   await stream.send.writeAll(delegation).catch(() => {});
   const channel = new IrohChannel(connection, stream, new MessageBudget(maxMessage));
@@ -80,16 +91,25 @@ export class WrongProtocolError extends UserError {
 }
 
 export async function dialIroh(options: DialOptions): Promise<Channel> {
-  const { protocol, device, maxMessage } = options;
+  const { protocol, device, maxMessage, onPause } = options;
   const other = protocol === 'mcp' ? 'acp' : 'mcp';
   const relay = chooseRelay(options.relay, options.peer);
   const peer = withUsableRelay(options.peer, relay);
 
-  const throwaway = await bindEndpoint({ relay });
-  const delegated = await connect(throwaway, peer, delegatedAlpn(protocol));
-  if (delegated) {
-    return open(throwaway, delegated, signDelegation(device, throwaway.id().toString(), peer.nodeId), maxMessage);
+  const bind = (): Promise<Endpoint> => bindEndpoint({ relay });
+  const delegate = (endpoint: Endpoint): number[] => signDelegation(device, endpoint.id().toString(), peer.nodeId);
+  const connectResumable = (endpoint: Endpoint): Promise<Connection | undefined> =>
+    connect(endpoint, peer, resumableAlpn(protocol));
+
+  const throwaway = await bind();
+  const resumable = onPause && (await connectResumable(throwaway));
+  if (resumable) {
+    const budget = new MessageBudget(maxMessage);
+    const first = await openStreams(throwaway, resumable);
+    return new RedialingChannel(first, { budget, bind, connect: connectResumable, delegate, onPause });
   }
+  const delegated = await connect(throwaway, peer, delegatedAlpn(protocol));
+  if (delegated) return open(throwaway, delegated, delegate(throwaway), maxMessage);
   const speaksOther = await connect(throwaway, peer, delegatedAlpn(other));
   speaksOther?.close(0n, []);
   await closeEndpoint(throwaway);

@@ -19,6 +19,7 @@ export interface EndpointOptions {
 
 export const plainAlpn = (protocol: Protocol): string => `thunderbolt/${protocol}/0`;
 export const delegatedAlpn = (protocol: Protocol): string => `thunderbolt/${protocol}/delegated/0`;
+export const resumableAlpn = (protocol: Protocol): string => `thunderbolt/${protocol}/resumable/0`;
 
 /** The root cause in one of the binding's errors, which come with Rust's source paths and backtraces. */
 export function bindingProblem(error: unknown): string {
