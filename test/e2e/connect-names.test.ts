@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { startBridge, TRANSPORTS } from '../support/bridge.ts';
 import { Machine, realServer } from '../support/machine.ts';
 import { request } from '../support/peers.ts';
+import { hasTerminal, inTerminal } from '../support/terminal.ts';
 
 const URL_WITH_TOKEN = 'ws://127.0.0.1:9/?token=s3cret';
 const fileOf = ({ home }: Machine) => join(home, 'addresses.json');
@@ -62,4 +63,13 @@ test('names are listed, replaced and forgotten, and no token is ever printed', a
   writeFileSync(fileOf(laptop), damaged);
   expect(await connect('--save', 'other', nodeId)).toMatch(/^1 .*addresses.json is damaged/);
   expect(readFileSync(fileOf(laptop), 'utf8')).toBe(damaged);
+});
+
+test.runIf(hasTerminal)('on a terminal the address is asked for, and not shown', async () => {
+  const laptop = new Machine();
+  const terminal = inTerminal(laptop, ['mcp', 'connect', '--save', 'home', '-']);
+  await terminal.shows('ticket, node id or URL');
+  terminal.type(`${URL_WITH_TOKEN}\r`);
+  expect((await terminal.exited).code).toBe(0);
+  expect([stored(laptop).addresses[0].address, terminal.raw.includes('s3cret')]).toEqual([URL_WITH_TOKEN, false]);
 });

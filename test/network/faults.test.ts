@@ -1,22 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { request } from '../support/peers.ts';
-import { createNetwork, type ProcessPeer, RELAY } from './network.ts';
-
-/** Keeps numbered messages going both ways for as long as the fault lasts, then checks that each came once, in order. */
-async function expectUnbrokenStream(peer: ProcessPeer, fault: () => Promise<unknown>) {
-  await peer.call('echo');
-  let sent = 0;
-  const send = () => peer.send(request(`n${sent}`, 'echo', [sent++, 'x'.repeat(500)]));
-  const sender = setInterval(send, 20);
-  await peer.lines.find((line) => line.includes('"n10"'));
-  await fault().finally(() => clearInterval(sender));
-  await peer.call('echo');
-  const received = peer.lines.items
-    .map((line) => JSON.parse(line))
-    .flatMap(({ id, result }) => (typeof id === 'string' ? result[0] : []));
-  expect(received).toEqual(Array.from({ length: sent }, (_, index) => index));
-}
+import { createNetwork, RELAY } from './network.ts';
+import { expectUnbrokenStream } from './stream.ts';
 
 test('a relay that comes up late gets the full ticket printed, and that works after a restart without it', async () => {
   const network = await createNetwork({ relayUp: false });
@@ -60,9 +45,9 @@ test('a session outlives a restart of the relay, and so does the ticket', async 
   expect((await network.connect(ticket).call('echo', [1])).result).toEqual([1]);
 });
 
-test.each(['app', 'connect'])('a stream through %s outlives a cut of 10 s', async (client) => {
+test("the app's stream outlives a cut of 10 s", async () => {
   const network = await createNetwork();
-  await expectUnbrokenStream(network[client]((await network.bridge()).ticket), async () => {
+  await expectUnbrokenStream(network.app((await network.bridge()).ticket), async () => {
     network.cutDevice();
     await sleep(10_000);
     network.restoreDevice();

@@ -12,7 +12,7 @@ import { IrohChannel } from './channel.ts';
 import { hangUp } from './connection.ts';
 import { DELEGATION_LENGTH, verifyDelegation } from './delegation.ts';
 import { bindingProblem, plainAlpn, resumableAlpn } from './endpoint.ts';
-import { irohLink, wasDropped } from './link.ts';
+import { dropConnection, irohLink, wasDropped } from './link.ts';
 import { HandshakeThrottle } from './throttle.ts';
 
 export interface AcceptOptions extends ListenerEvents {
@@ -46,13 +46,16 @@ async function readOpening(connection: Connection, bridge: NodeId, isResumable: 
 async function prove(connection: Connection, bridge: NodeId, protocol: Protocol): Promise<Proven | undefined> {
   const alpn = toBuffer(connection.alpn()).toString();
   if (alpn === plainAlpn(protocol)) return { kind: 'plain', connection, nodeId: connection.remoteId().toString() };
-  const opening = readOpening(connection, bridge, alpn === resumableAlpn(protocol));
-  const proven = await within(limits.handshake.time, opening).catch(() => undefined);
-  if (proven) return proven;
+  const isResumable = alpn === resumableAlpn(protocol);
+  const opening = readOpening(connection, bridge, isResumable).catch(() => 'invalid' as const);
+  const proven = await within(limits.handshake.time, opening);
+  if (proven && proven !== 'invalid') return proven;
   const closeReason = connection.closeReason();
   if (closeReason && wasDropped(closeReason)) return undefined;
   if (closeReason) throw new Error('it left without a word, as a client that wants the other protocol does');
-  hangUp(connection, { kind: 'refused', reason: 'no valid delegation' });
+  // A dialer takes a refusal as the end of its session, and a late opening may only mean that its path is down again.
+  if (isResumable && proven !== 'invalid') dropConnection(connection);
+  else hangUp(connection, { kind: 'refused', reason: 'no valid delegation' });
   throw new Error('no valid delegation');
 }
 
