@@ -55,10 +55,10 @@ export function memoryWire({ cutAt = [], piece = 50_000 }: WireOptions = {}) {
           if (isClosed[1 - writer]) return undefined;
           await changed.promise;
         }
-        const chunk = held.subarray(0, Math.min(piece, left));
+        const chunk = held.subarray(0, Math.min(piece, left || piece));
         held = held.subarray(chunk.length);
-        left -= chunk.length;
-        if (left === 0) cut();
+        if (left === chunk.length) cut();
+        left = Math.max(0, left - chunk.length);
         announce();
         return chunk;
       },

@@ -67,6 +67,8 @@ const faultyWire = fc.record({
   /** Which ends learn of the cut before the next link comes. */
   noticedBy: fc.subarray(['dialer', 'bridge']),
   wait: fc.nat(4),
+  /** Whether what was under way still arrives, after the next link has come. */
+  isLate: fc.boolean(),
 });
 
 test('whatever byte the links are cut at, each message arrives once and in order, and then the ending', async () => {
@@ -83,13 +85,15 @@ test('whatever byte the links are cut at, each message arrives once and in order
     }
     async function keepResuming() {
       let wire = first;
-      for (const [index, { noticedBy, wait }] of plan.entries()) {
+      for (const [index, { noticedBy, wait, isLate }] of plan.entries()) {
         await wire.wasCut;
         for (const end of noticedBy) wire[end].close();
         await settle(wait);
         if (dialer.state === 'ended') return;
         resumptions++;
-        wire = resume(memoryWire(plan[index + 1]));
+        const next = resume(memoryWire(plan[index + 1]));
+        if (isLate) wire.mend();
+        wire = next;
       }
     }
     void keepResuming();
