@@ -1,5 +1,5 @@
 import type { Rate } from './token-bucket.ts';
-import { DAY, KiB, MINUTE, MiB, SECOND } from './units.ts';
+import { DAY, HOUR, KiB, MINUTE, MiB, SECOND } from './units.ts';
 
 /** Every deadline and bound of the bridge and of `connect`. Times are in milliseconds, sizes in bytes. */
 export const limits = {
@@ -19,6 +19,8 @@ export const limits = {
   },
   session: {
     count: 32,
+    /** How long an agent is kept without a connection. */
+    keep: HOUR,
     /** How far a sender may run ahead of its reader, in each direction. */
     buffered: 256 * KiB,
     /** How long a client waits for a place to fall free. */
@@ -40,6 +42,8 @@ export const limits = {
   child: {
     afterEndOfInput: SECOND,
     afterSigterm: 2 * SECOND,
+    /** With two trust checks, this keeps the end of a revoked device's agent under a second. */
+    afterQuickSigterm: 250,
     /** For what a dead command leaves behind, which may hold its output open. */
     leftovers: SECOND,
     afterSigkill: SECOND,

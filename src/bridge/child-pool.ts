@@ -12,6 +12,8 @@ export class ChildPool {
   private readonly spares = new Set<Child>();
   /** These count until their process trees are gone. */
   private readonly inUse = new Set<Child>();
+  /** Running, but not in the way of a default spare. */
+  private readonly aside = new Set<Child>();
   /** Set when a spare dies, until a client next asks: a broken command must not be restarted in a loop. */
   private isPaused = false;
   private isClosed = false;
@@ -30,16 +32,22 @@ export class ChildPool {
     return child;
   }
 
+  setAside(child: Child): void {
+    if (this.inUse.delete(child)) this.aside.add(child);
+    this.refill();
+  }
+
   /** Ends the child's process tree. Only then may a default spare start, so that it meets no lock or stale data. */
   async release(child: Child): Promise<void> {
     await child.stop();
     this.inUse.delete(child);
+    this.aside.delete(child);
     this.refill();
   }
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all([...this.spares, ...this.inUse].map((child) => child.stop()));
+    await Promise.all([...this.spares, ...this.inUse, ...this.aside].map((child) => child.stop()));
   }
 
   private refill(): void {

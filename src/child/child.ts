@@ -6,7 +6,7 @@ import { errorCode, errorMessage } from '../base/errors.ts';
 import { limits } from '../base/limits.ts';
 import { within } from '../base/wait.ts';
 import type { Command } from './command.ts';
-import { ProcessTree } from './process-tree.ts';
+import { type Pace, ProcessTree } from './process-tree.ts';
 import { pathIn, withoutCurrentDirectorySearch } from './search-path.ts';
 import { TREE_VARIABLE } from './watchdog.ts';
 import { killWindowsTree, resolveForWindows } from './windows.ts';
@@ -40,6 +40,8 @@ export interface Child {
   readonly exited: Promise<Exit>;
   /** Ends the command and everything that it started. */
   stop(): Promise<void>;
+  /** The same, with only a moment for it to save its work. It does not hurry a `stop` that has begun. */
+  stopQuickly(): Promise<void>;
 }
 
 /** Reports each line that is not blank, cut to the limit so that an endless line cannot fill memory. */
@@ -74,7 +76,15 @@ function failedChild(startError: Promise<unknown>): Child {
     code: undefined,
     description: `could not be started (${errorCode(error) ?? errorMessage(error)})`,
   }));
-  return { pid: undefined, stdin: new Writable().destroy(), stdout: Readable.from([]), exited, stop: async () => {} };
+  const stop = async (): Promise<void> => {};
+  return {
+    pid: undefined,
+    stdin: new Writable().destroy(),
+    stdout: Readable.from([]),
+    exited,
+    stop,
+    stopQuickly: stop,
+  };
 }
 
 /** Uses cross-spawn, which can start Windows' batch files. execa wraps the same, and would add 6 MB to every bridge. */
@@ -125,23 +135,25 @@ export function startChild(options: ChildOptions): Child {
   if (sharesTerminal) {
     // On Windows the child is often only the cmd.exe that runs a launcher, and the program is its descendant.
     const kill = isWindows ? killWindowsTree : killAlone;
-    return { pid, stdin, stdout, exited, stop: () => kill(child, exited) };
+    const stop = (): Promise<void> => kill(child, exited);
+    return { pid, stdin, stdout, exited, stop, stopQuickly: stop };
   }
   const tree = isWindows ? undefined : new ProcessTree(pid, treeId, exited);
-  const endTree = async (): Promise<void> => {
-    if (tree) return tree.end(() => stdin.end());
+  const endTree = async (pace: Pace): Promise<void> => {
+    if (tree) return tree.end(() => stdin.end(), pace);
     stdin.end();
-    await within(limits.child.afterEndOfInput, exited);
+    if (pace === 'gently') await within(limits.child.afterEndOfInput, exited);
     await killWindowsTree(child, exited);
   };
   let stopped: Promise<void> | undefined;
-  const stop = (): Promise<void> => {
-    stopped ??= endTree();
+  const stopAt = (pace: Pace): Promise<void> => {
+    stopped ??= endTree(pace);
     return stopped;
   };
+  const stop = (): Promise<void> => stopAt('gently');
   // Descendants that outlive the command would hold its output open, so they are ended when it exits.
   void exited.then(() => {
     setImmediate(() => stop().then(() => closeWhenDrained(stdout as Socket)));
   });
-  return { pid, stdin, stdout, exited, stop };
+  return { pid, stdin, stdout, exited, stop, stopQuickly: () => stopAt('quickly') };
 }

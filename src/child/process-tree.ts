@@ -3,6 +3,9 @@ import { delay, within } from '../base/wait.ts';
 import { listProcesses, type ProcessEntry, trySignal } from './process-table.ts';
 import { guardGroup, TREE_VARIABLE } from './watchdog.ts';
 
+/** `quickly` leaves a command only a moment to save its work. */
+export type Pace = 'gently' | 'quickly';
+
 /** A command on Linux or macOS, started as the leader of its own process group, with all that descends from it. */
 export class ProcessTree {
   private groups: Set<number>;
@@ -25,13 +28,13 @@ export class ProcessTree {
   }
 
   /** Ends the leader's input, then sends SIGTERM to what is left of the tree, then SIGKILL. */
-  async end(endInput: () => void): Promise<void> {
+  async end(endInput: () => void, pace: Pace = 'gently'): Promise<void> {
     const timeAfterSigterm = this.leaderIsRunning ? limits.child.afterSigterm : limits.child.leftovers;
     // A process gets a new parent when its own exits, so the tree is traced before the leader is asked to exit.
     if (this.leaderIsRunning) this.scan();
     endInput();
-    await within(limits.child.afterEndOfInput, this.leaderExited);
-    await this.signalAndWait('SIGTERM', timeAfterSigterm);
+    if (pace === 'gently') await within(limits.child.afterEndOfInput, this.leaderExited);
+    await this.signalAndWait('SIGTERM', pace === 'gently' ? timeAfterSigterm : limits.child.afterQuickSigterm);
     if (this.groups.size > 0) await this.signalAndWait('SIGKILL', limits.child.afterSigkill);
     this.stopGuarding();
   }
