@@ -1,4 +1,4 @@
-import type { Channel } from '../transports/channel.ts';
+import type { Channel, Proof } from '../transports/channel.ts';
 import type { SessionInfo } from './events.ts';
 
 /** The server's side of a session. */
@@ -16,7 +16,7 @@ export interface Place {
 /** What stands behind a bridge. It is asked only about clients that have been admitted. */
 export interface Backend {
   /** `undefined` if there is no room. Nothing is started until the place is opened. */
-  reserve(): Promise<Place | undefined>;
+  reserve(proof: Proof): Promise<Place | undefined>;
   /** Ends all that the backend has started. */
   stop(): Promise<void>;
 }

@@ -1,15 +1,13 @@
 import type { Refusal } from '../allowlist/refusal.ts';
-import type { Message } from '../messages/reader.ts';
 import type { NodeId } from '../tickets/node-id.ts';
 import {
   type Arrival,
   type Channel,
-  type Ending,
   type NetworkPath,
   nodeIdOf,
   type Protocol,
+  SHUTDOWN,
 } from '../transports/channel.ts';
-import { withAbsoluteCwd } from './absolute-cwd.ts';
 import { type Admission, endingFor } from './admission.ts';
 import type { Backend, Place } from './backend.ts';
 import { type BridgeEvent, faultEvent, type SessionInfo } from './events.ts';
@@ -30,8 +28,6 @@ export interface SessionStatus extends Omit<SessionInfo, 'proof'>, NetworkPath {
   bytesOut: number;
 }
 
-const SHUTDOWN: Ending = { kind: 'shutdown', reason: 'the bridge is stopping' };
-
 /** Admits clients, joins each to the backend in a session, and cuts off those that stop being allowed. */
 export class Bridge {
   private readonly sessions = new Map<Session, () => SessionStatus>();
@@ -47,7 +43,7 @@ export class Bridge {
     if (!firstVerdict.allowed) return this.refuse(arrival, firstVerdict.refusal);
     const client = await arrival.accept();
     if (!client) return;
-    const place = await backend.reserve();
+    const place = await backend.reserve(proof);
     // The waits above can be long, and the device may have been revoked meanwhile.
     const verdict = admission.check(proof);
     if (place && verdict.allowed && !this.isStopping) {
@@ -71,9 +67,11 @@ export class Bridge {
 
   async stop(): Promise<void> {
     this.isStopping = true;
+    // The backend goes first, so that what it has to tell its clients is still delivered.
+    const backendStopped = this.options.backend.stop();
     const sessions = [...this.sessions.keys()];
     for (const session of sessions) session.close(SHUTDOWN);
-    await Promise.all([this.options.backend.stop(), ...sessions.map(({ closed }) => closed)]);
+    await Promise.all([backendStopped, ...sessions.map(({ closed }) => closed)]);
   }
 
   private refuse(arrival: Arrival, refusal: Refusal | 'busy'): void {
@@ -86,9 +84,8 @@ export class Bridge {
     const server = place.open(info);
     const { pid } = server;
     const session = new Session(client, server, {
-      rewrite: protocol === 'acp' ? (message: Message) => withAbsoluteCwd(message, process.cwd()) : undefined,
       onPassed: (from, envelope) => {
-        const tool = toolCalledBy(protocol, from, envelope);
+        const tool = protocol === 'mcp' && from === 'client' ? toolCalledBy(envelope) : undefined;
         if (tool !== undefined) report({ type: 'tool', session: info, tool });
       },
       onFault: (from, fault, message) => report(faultEvent(from, fault, message, pid)),

@@ -16,6 +16,17 @@ export interface ProcessBackendOptions {
   report(event: BridgeEvent): void;
 }
 
+export interface ProcessChannel extends ServerChannel {
+  /** No connection uses it, so a spare may start beside it. */
+  setAside(): void;
+  /** Ends it without the time that `close` allows. */
+  kill(): void;
+}
+
+export interface ProcessPlace extends Place {
+  open(): ProcessChannel;
+}
+
 /** Gives each session a process of the command to itself, and ends it with the session. */
 export class ProcessBackend implements Backend {
   private readonly pool: ChildPool;
@@ -32,7 +43,7 @@ export class ProcessBackend implements Backend {
     });
   }
 
-  async reserve(): Promise<Place | undefined> {
+  async reserve(): Promise<ProcessPlace | undefined> {
     // A client that reconnects at once can arrive before the news that it left.
     if (this.isFull && this.exits.size === 0) await delay(limits.session.placeGrace);
     while (this.isFull && this.exits.size > 0) await Promise.race(this.exits);
@@ -49,7 +60,7 @@ export class ProcessBackend implements Backend {
     return this.placesTaken >= this.options.maxProcesses;
   }
 
-  private open(): ServerChannel {
+  private open(): ProcessChannel {
     const child = this.pool.take();
     const channel = childChannel(child, this.options.budget);
     const close: ServerChannel['close'] = (ending, giveUp) => {
@@ -61,7 +72,13 @@ export class ProcessBackend implements Backend {
       this.exits.add(exit);
       return exit;
     };
-    return { ...channel, pid: child.pid, close };
+    return {
+      ...channel,
+      pid: child.pid,
+      close,
+      setAside: () => this.pool.setAside(child),
+      kill: () => void child.stopQuickly(),
+    };
   }
 
   private async reportDeadSpare(spare: Child, { description }: Exit): Promise<void> {

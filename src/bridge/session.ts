@@ -9,8 +9,6 @@ import { errorsInPlaceOf, findFault, type Party, type Role, trackRequests } from
 import { Unanswered } from './unanswered.ts';
 
 export interface SessionHooks {
-  /** What to pass on for a client's message. */
-  rewrite?: ((message: Message) => Message) | undefined;
   onPassed?(from: Role, envelope: Envelope): void;
   onFault(from: Role, fault: Fault, message: Message): void;
 }
@@ -123,7 +121,8 @@ export class Session {
   private async closeChannels(ending: Ending, serverOutputEnded: Promise<void>): Promise<Ending> {
     const { signal } = this.deadline;
     const serverClosed = this.server.channel.close(ending, signal);
-    if (ending.kind !== 'shutdown') await unlessAborted(signal, serverOutputEnded);
+    // A stopping bridge takes only the output that is there already, and does not wait for a process to exit.
+    await (ending.kind === 'shutdown' ? within(0, serverOutputEnded) : unlessAborted(signal, serverOutputEnded));
     this.advanceTo('closing');
     this.failedRequests = this.client.asked.size;
     this.failOpenRequests(this.client, `No reply: ${ending.reason}.`);
@@ -149,7 +148,6 @@ export class Session {
 
   /** Settles when there is room for more. */
   private forward(messages: readonly Message[], from: Side, to: Side): Promise<unknown> | undefined {
-    const rewrite = from === this.client ? this.hooks.rewrite : undefined;
     const passed: Message[] = [];
     const returned: Message[] = [];
     for (const message of messages) {
@@ -161,7 +159,7 @@ export class Session {
         passed.push(...toReceiver);
         continue;
       }
-      passed.push(rewrite ? rewrite(message) : message);
+      passed.push(message);
       this.bytesFrom[from.role] += message.bytes.length;
       for (const envelope of message.envelopes) {
         trackRequests(envelope, from, to);
@@ -176,7 +174,13 @@ export class Session {
   }
 
   private failQuestionsToClient(): void {
-    this.failOpenRequests(this.server, 'No reply: the client has ended its input.');
+    const { channel, asked } = this.server;
+    if (!channel.takeBackQuestions) {
+      this.failOpenRequests(this.server, 'No reply: the client has ended its input.');
+      return;
+    }
+    asked.takeAll();
+    channel.takeBackQuestions();
   }
 
   private failOpenRequests({ channel, asked }: Side, message: string): void {

@@ -1,7 +1,4 @@
-/** The other side may answer `1.0` with `1`, or spell a string's characters another way. */
-function sameValueKey(id: string): unknown {
-  return JSON.parse(id);
-}
+import { idKey } from '../messages/envelope.ts';
 
 /** The requests that one side still waits on, by their ids as written. */
 export class Unanswered {
@@ -11,7 +8,7 @@ export class Unanswered {
   size = 0;
 
   add(id: string): void {
-    const key = sameValueKey(id);
+    const key = idKey(id);
     const ids = this.byValue.get(key);
     if (ids) ids.push(id);
     else this.byValue.set(key, [id]);
@@ -20,7 +17,7 @@ export class Unanswered {
 
   /** Whether the request was open. */
   settle(id: string): boolean {
-    const key = sameValueKey(id);
+    const key = idKey(id);
     const ids = this.byValue.get(key);
     if (!ids) return false;
     if (ids.length === 1) this.byValue.delete(key);

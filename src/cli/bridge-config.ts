@@ -17,6 +17,7 @@ interface BridgeFlags extends HubSelection {
   maxSessions: number;
   maxMessage?: number;
   warm?: number;
+  keep?: number;
   sandbox?: boolean;
   env?: string[];
   allowPath?: string[];
@@ -72,7 +73,7 @@ function readTarget(protocol: Protocol, flags: BridgeFlags, [program, ...args]: 
 export function readBridgeConfig(parsed: Parser, tail: readonly string[]): BridgeConfig {
   const protocol = parsed.name() as Protocol;
   const flags = parsed.opts<BridgeFlags>();
-  const { name, maxSessions, maxMessage, warm } = flags;
+  const { name, maxSessions, maxMessage, warm, keep } = flags;
   const listener = readListener(flags, (option) => parsed.getOptionValueSource(option) === 'cli');
-  return { protocol, name, listener, target: readTarget(protocol, flags, tail), maxSessions, maxMessage, warm };
+  return { protocol, name, listener, target: readTarget(protocol, flags, tail), maxSessions, maxMessage, warm, keep };
 }

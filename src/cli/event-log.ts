@@ -71,6 +71,13 @@ export function createEventLog(log: Logger): Report {
         const level = state === 'connecting' ? 'debug' : state === 'active' || state === 'signed-out' ? 'info' : 'warn';
         return log[level]({ event: event.type, state }, detail);
       }
+      case 'kept-turn':
+        return log.info(
+          { event: event.type, turn: event.turn },
+          `Turn ${event.turn} of ${who(event.session)}: ${event.change}`,
+        );
+      case 'agent-ended':
+        return log.info({ event: event.type, child: event.pid }, `An agent has ended: ${event.reason}.`);
       case 'relay':
         if (event.isOnline) return log.info({ event: event.type }, 'The relay answers again.');
         return log.warn({ event: event.type }, 'The relay does not answer, so the app cannot reach this bridge now.');

@@ -7,12 +7,14 @@ import { withLock } from '../state/lock.ts';
 import { stateFolder, statePath } from '../state/paths.ts';
 
 export interface AuditEntry {
-  event: 'started' | 'stopped' | 'connected' | 'disconnected' | 'refused' | 'allowed' | 'revoked' | 'tool';
+  event: 'started' | 'stopped' | 'connected' | 'disconnected' | 'refused' | 'allowed' | 'revoked' | 'tool' | 'kept';
   bridge?: string;
   session?: number;
   nodeId?: string | undefined;
   label?: string | undefined;
   tool?: string;
+  /** The id of a kept turn. */
+  turn?: string;
   reason?: string;
 }
 

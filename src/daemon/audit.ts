@@ -33,6 +33,8 @@ export function createAudit(add: (entry: AuditEntry) => void): Report {
         return add({ event: 'refused', reason: event.problem });
       case 'tool':
         return add({ event: 'tool', ...about(event.session), tool: truncate(event.tool, LONGEST_TOOL_NAME) });
+      case 'kept-turn':
+        return add({ event: 'kept', ...about(event.session), turn: event.turn, reason: event.change });
       case 'paired':
         return add({ event: 'allowed', nodeId: event.nodeId, reason: "at the bridge's prompt" });
       case 'revoked-in-app':

@@ -38,6 +38,8 @@ export interface BridgeConfig {
   maxSessions: number;
   maxMessage?: number | undefined;
   warm?: number | undefined;
+  /** For how many milliseconds an ACP agent is kept without a connection. */
+  keep?: number | undefined;
 }
 
 export type Transport = BridgeConfig['listener']['transport'];

@@ -3,6 +3,7 @@ import type { AccountState } from '../account/account.ts';
 import { limits } from '../base/limits.ts';
 import { within } from '../base/wait.ts';
 import type { SessionStatus } from '../bridge/bridge.ts';
+import type { KeptTurnStatus } from '../kept/status.ts';
 import { connectToHolders, type Lock } from '../state/lock.ts';
 import type { NodeId } from '../tickets/node-id.ts';
 import type { Protocol } from '../transports/channel.ts';
@@ -29,6 +30,8 @@ export interface BridgeStatus extends BridgeInfo {
   /** Devices that only this bridge's memory keeps out, because the disk could not be written. */
   unstoredRevocations?: NodeId[];
   sessions: SessionStatus[];
+  /** Only of an ACP bridge. */
+  keptTurns?: KeptTurnStatus[] | undefined;
 }
 
 export function bridgeLockName(transport: Transport, name: string): string {
@@ -41,10 +44,11 @@ export interface Controls {
   refresh(): Promise<void>;
   /** Keeps out a device whose revocation could not be stored. */
   revoke(nodeId: NodeId): void;
+  stopTurn(id: string): Promise<void>;
   stop(): void;
 }
 
-export type ControlRequest = 'status' | 'refresh' | 'stop' | `revoke ${NodeId}`;
+export type ControlRequest = 'status' | 'refresh' | 'stop' | `revoke ${NodeId}` | `stop-turn ${string}`;
 
 export interface ControlAnswer {
   name: string;
@@ -60,6 +64,7 @@ export function answerControlRequests(lock: Lock, controls: Controls): () => voi
     socket.once('data', async (data) => {
       const [verb, argument = ''] = data.toString().trim().split(' ');
       if (verb === 'refresh') await controls.refresh();
+      if (verb === 'stop-turn') await controls.stopTurn(argument);
       if (verb === 'revoke') controls.revoke(argument);
       socket.write(`${JSON.stringify(controls.status())}\n`);
       if (verb !== 'stop') return void socket.end();
@@ -74,7 +79,9 @@ export function answerControlRequests(lock: Lock, controls: Controls): () => voi
 
 async function ask(socket: Socket, request: ControlRequest): Promise<BridgeStatus | undefined> {
   socket.write(`${request}\n`);
-  const patience = request === 'refresh' || request === 'stop' ? limits.control[request] : limits.control.status;
+  const patience = request.startsWith('stop')
+    ? limits.control.stop
+    : limits.control[request === 'refresh' ? request : 'status'];
   try {
     const chunks = await within(patience, socket.toArray());
     return chunks && JSON.parse(Buffer.concat(chunks).toString());

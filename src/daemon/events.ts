@@ -1,6 +1,7 @@
 import type { PairingEvent } from '../allowlist/pairing.ts';
 import type { TrustEvent } from '../allowlist/trust.ts';
 import type { BridgeEvent } from '../bridge/events.ts';
+import type { KeptEvent } from '../kept/events.ts';
 import type { HostAddress } from '../transports/iroh/host.ts';
 import type { BridgeInfo } from './control.ts';
 
@@ -10,6 +11,7 @@ export type Address = { transport: 'wss'; port: number; token: string } | ({ tra
 export type DaemonEvent =
   | Exclude<BridgeEvent, { type: 'refused' }>
   | (Extract<BridgeEvent, { type: 'refused' }> & { whyNotOnAccount?: string | undefined })
+  | KeptEvent
   | TrustEvent
   | PairingEvent
   | { type: 'ready'; info: BridgeInfo; address: Address }

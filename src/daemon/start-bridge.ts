@@ -6,6 +6,7 @@ import { deferred } from '../base/wait.ts';
 import { Bridge } from '../bridge/bridge.ts';
 import type { BridgeEvent } from '../bridge/events.ts';
 import { ProcessBackend } from '../bridge/process-backend.ts';
+import type { KeptEvent } from '../kept/events.ts';
 import { stateFolder } from '../state/paths.ts';
 import { MessageBudget } from '../transports/message-budget.ts';
 import { createAudit } from './audit.ts';
@@ -48,7 +49,7 @@ function createPresenter(
   config: BridgeConfig,
   target: Target,
   { trust }: Listener,
-): (event: BridgeEvent) => DaemonEvent {
+): (event: BridgeEvent | KeptEvent) => DaemonEvent {
   const sandboxVariables = config.target.kind === 'command' ? config.target.sandbox?.variables : undefined;
   const redact = createRedactor(secretsOf(target.command, { ...process.env, ...sandboxVariables }));
   return (event) => {
@@ -78,28 +79,33 @@ export async function startBridge(config: BridgeConfig, hooks: BridgeHooks): Pro
   };
 
   const target = await prepareTarget(config.target);
+  const keeping = protocol === 'acp' ? await import('../kept/backend.ts') : undefined;
   const listener = await openListener(config, { ...hooks, report });
   const present = createPresenter(config, target, listener);
-  const reportOfBridge = (event: BridgeEvent): void => report(present(event));
-  const backend = new ProcessBackend({
+  const reportOfBridge = (event: BridgeEvent | KeptEvent): void => report(present(event));
+  const processes = new ProcessBackend({
     child: target.child,
     warm: config.warm,
     maxProcesses: config.maxSessions,
     budget: replyBudget(config),
     report: reportOfBridge,
   });
-  const bridge = new Bridge({ protocol, admission: listener.admission, backend, report: reportOfBridge });
+  const { name, lock, trust, admission } = listener;
+  const { keep = limits.session.keep } = config;
+  const kept =
+    keeping && new keeping.KeptBackend({ bridgeName: name, processes, admission, keep, report: reportOfBridge });
+  const bridge = new Bridge({ protocol, admission, backend: kept ?? processes, report: reportOfBridge });
 
   const stopRequest = deferred<UserError | undefined>();
   const stop = (): void => stopRequest.resolve(undefined);
-  const { name, lock, trust } = listener;
   const { transport } = config.listener;
   const info: BridgeInfo = { name, protocol, transport, pid: process.pid, command: maskCommand(target.command) };
   lock.onLost(() => stopRequest.resolve(stateFolderReplaced()));
   const closeControl = answerControlRequests(lock, {
-    status: () => ({ ...info, ...listener.status(), sessions: bridge.liveSessions() }),
+    status: () => ({ ...info, ...listener.status(), sessions: bridge.liveSessions(), keptTurns: kept?.keptTurns() }),
     refresh: async () => trust?.account.refresh(0),
     revoke: (nodeId) => void trust?.revokeUnstored(nodeId),
+    stopTurn: async (id) => kept?.stopTurn(id),
     stop,
   });
 

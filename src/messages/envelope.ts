@@ -9,7 +9,7 @@ export interface Envelope {
 }
 
 // biome-ignore format: reads best in a row
-export enum Slot { Version, Id, Method, Outcome, Params, Cwd, CancelledId, Name, Update, UpdateType, ToolKind, ToolName }
+export enum Slot { Version, Id, Method, Outcome, Params, SessionId, Cwd, CancelledId, Name, Update, UpdateType, ToolKind, ToolName }
 
 export const WATCHED: readonly Watch[] = [
   { name: 'jsonrpc', slot: Slot.Version },
@@ -21,6 +21,7 @@ export const WATCHED: readonly Watch[] = [
     name: 'params',
     slot: Slot.Params,
     members: [
+      { name: 'sessionId', slot: Slot.SessionId },
       { name: 'cwd', slot: Slot.Cwd },
       { name: 'requestId', slot: Slot.CancelledId },
       { name: 'name', slot: Slot.Name },
@@ -43,6 +44,11 @@ export function stringValue(field: Field | undefined): string | undefined {
   return text.includes('\\') ? JSON.parse(text) : text.slice(1, -1);
 }
 
+/** Equal for ids of equal value: the other side may answer `1.0` with `1`, or spell a string's characters another way. */
+export function idKey(id: string): unknown {
+  return JSON.parse(id);
+}
+
 export function toEnvelope(fields: readonly (Field | undefined)[]): Envelope {
   const written = fields[Slot.Id]?.text;
   const id = written === 'true' || written === 'false' ? undefined : written;
@@ -61,4 +67,6 @@ export enum ErrorCode {
   Parse = -32700,
   InvalidRequest = -32600,
   Internal = -32603,
+  NotFound = -32002,
+  Cancelled = -32800,
 }

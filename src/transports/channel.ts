@@ -9,6 +9,7 @@ export interface Ending {
 }
 
 export const BUSY: Ending = { kind: 'busy', reason: 'too many sessions' };
+export const SHUTDOWN: Ending = { kind: 'shutdown', reason: 'the bridge is stopping' };
 
 export interface NetworkPath {
   /** `suspended`: the session waits for a new connection. */
@@ -26,6 +27,8 @@ export interface Channel {
   send(messages: readonly Message[]): Promise<void>;
   /** Delivers what was sent, unless or until `giveUp` aborts, then hangs up. */
   close(ending: Ending, giveUp: AbortSignal): Promise<void>;
+  /** For a server that can ask again later: the client will answer none of its requests. */
+  takeBackQuestions?(): void;
   /** For channels over a network. */
   networkPath?(): NetworkPath;
   /** How many bytes the network has taken so far. It tells a slow reader from a stalled one. */

@@ -25,6 +25,11 @@ export class Inbox implements AsyncIterableIterator<Message[]> {
     private readonly share?: BudgetShare,
   ) {}
 
+  /** The size of the messages that have not been delivered. */
+  get backlog(): number {
+    return this.queuedBytes + this.takenBytes;
+  }
+
   /** `unfinishedBytes` is how much the source holds of a message that is not whole yet. */
   add(messages: readonly Message[], unfinishedBytes = 0): void {
     if (this.state === 'ended') return;
@@ -65,10 +70,9 @@ export class Inbox implements AsyncIterableIterator<Message[]> {
   }
 
   private regulate(): void {
-    const undelivered = this.queuedBytes + this.takenBytes;
-    this.share?.hold(undelivered + this.unfinishedBytes);
+    this.share?.hold(this.backlog + this.unfinishedBytes);
     if (this.state === 'ended') return;
-    const isBackedUp = undelivered > limits.session.buffered;
+    const isBackedUp = this.backlog > limits.session.buffered;
     const room = isBackedUp ? undefined : this.share?.waitForRoom();
     void room?.then(() => this.regulate());
     const state = isBackedUp || room ? 'paused' : 'flowing';

@@ -3,10 +3,12 @@ import type { AuditRecord } from '../../daemon/audit-file.ts';
 import { readAudit } from '../../daemon/audit-reader.ts';
 import { shortId } from '../../tickets/node-id.ts';
 
-function describe({ time, bridge = '-', event, nodeId, label, tool, reason }: AuditRecord): string {
+function describe({ time, bridge = '-', event, nodeId, label, tool, turn, reason }: AuditRecord): string {
   // A refused device's whole id is what `iroh allow` needs.
   const device = nodeId && (event === 'refused' || event === 'allowed' ? nodeId : shortId(`${nodeId}`));
-  const details = [device, label && `(${label})`, tool && JSON.stringify(tool), reason].filter(Boolean);
+  const details = [device, label && `(${label})`, tool && JSON.stringify(tool), turn && `turn ${turn}:`, reason].filter(
+    Boolean,
+  );
   return `${time.slice(0, 19)}Z  ${`${bridge}`.padEnd(8)} ${event.padEnd(12)} ${details.join(' ')}`.trimEnd();
 }
 

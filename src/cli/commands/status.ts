@@ -2,12 +2,23 @@ import { printable, shellWords } from '../../base/text.ts';
 import { formatDuration, formatSize } from '../../base/units.ts';
 import type { SessionStatus } from '../../bridge/bridge.ts';
 import { askBridges, type BridgeStatus } from '../../daemon/control.ts';
+import type { KeptTurnStatus } from '../../kept/status.ts';
 import { shortId } from '../../tickets/node-id.ts';
 import { field, note, paint, print, printJson, table } from '../terminal.ts';
 
-function sessionRow({ label, nodeId, path, rttMs, bytesIn, bytesOut, startedAt }: SessionStatus): string[] {
+function deviceName({ label, nodeId }: SessionStatus | KeptTurnStatus): string {
+  return label ?? (nodeId ? shortId(nodeId) : 'WebSocket client');
+}
+
+function turnRow(turn: KeptTurnStatus): string[] {
+  const state = turn.state === 'waiting' ? 'waiting for an answer' : turn.state;
+  return [turn.id, deviceName(turn), state, formatDuration(Date.now() - turn.startedAt)];
+}
+
+function sessionRow(session: SessionStatus): string[] {
+  const { path, rttMs, bytesIn, bytesOut, startedAt } = session;
   return [
-    label ?? (nodeId ? shortId(nodeId) : 'WebSocket client'),
+    deviceName(session),
     path,
     rttMs === undefined ? '' : `${rttMs} ms`,
     formatSize(bytesIn),
@@ -33,6 +44,8 @@ function describe(status: BridgeStatus): string {
     sessions.length > 0
       ? table(['DEVICE', 'PATH', 'RTT', 'IN', 'OUT', 'AGE'], sessions.map(sessionRow))
       : 'No sessions.';
+  const { keptTurns = [] } = status;
+  const turns = keptTurns.length > 0 ? [table(['KEPT TURN', 'DEVICE', 'STATE', 'AGE'], keptTurns.map(turnRow))] : [];
   return [
     `${paint('bold', name)}: ${protocol.toUpperCase()} over ${transport}, process ${pid}`,
     field('Address', address),
@@ -40,7 +53,7 @@ function describe(status: BridgeStatus): string {
     ...(iroh ? [field('Relay', printable([iroh.relay, iroh.relayUrl].join(' ').trim()))] : []),
     ...(account ? [field('Account', printable(account.detail))] : []),
     ...unstoredRevocations.map((nodeId) => field('Revoked', `${shortId(nodeId)}, but that is not stored yet`)),
-    rows.replace(/^/gm, '  '),
+    ...[rows, ...turns].map((lines) => lines.replace(/^/gm, '  ')),
   ].join('\n');
 }
 

@@ -4,7 +4,7 @@ import { limits } from '../../base/limits.ts';
 import type { Protocol } from '../../transports/channel.ts';
 import { addConnect } from './connect.ts';
 import { bindOption, logLevelOption, maxMessageOption, relayOption, withExamples, withGrantOptions } from './shared.ts';
-import { bridgeName, repeated, wholeNumber } from './values.ts';
+import { bridgeName, keepTime, repeated, wholeNumber } from './values.ts';
 
 const PROTOCOLS: Record<Protocol, { wraps: string; port: number; example: string }> = {
   mcp: {
@@ -58,6 +58,13 @@ export function addBridge(program: Command, protocol: Protocol, tail: readonly s
       if (bridge.args[0] !== undefined) refuseUnknownSubcommand(bridge, bridge.args[0]);
       await (await import('../commands/bridge.ts')).bridge(bridge, tail);
     });
+  if (protocol === 'acp') {
+    bridge.option(
+      '--keep <time>',
+      'how long a quiet agent is kept without a connection; 0 ends it at once (default: 1h)',
+      keepTime,
+    );
+  }
   withGrantOptions(
     bridge
       .option('--sandbox', 'confine the command, with only this directory writable (Linux)')

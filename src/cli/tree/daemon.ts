@@ -50,14 +50,15 @@ function addService(program: Command, tail: readonly string[]): void {
 
 export function addDaemon(program: Command, tail: readonly string[]): void {
   withExamples(program.command('status'), 'thunderbolt status')
-    .description('show the running bridges and their sessions')
+    .description('show the running bridges, their sessions and kept turns')
     .option('--check', 'exit with 1 unless a bridge answers, for health checks')
     .addOption(jsonOption())
     .action(async (options) => (await import('../commands/status.ts')).status(options));
 
-  withExamples(program.command('stop'), 'thunderbolt stop mcp')
-    .description('stop a running bridge and its processes')
+  withExamples(program.command('stop'), 'thunderbolt stop mcp', 'thunderbolt stop --turn 3fa2c1')
+    .description('stop a running bridge and its processes, or one kept turn')
     .argument('[name]', 'which bridge (default: all)', bridgeName)
+    .option('--turn <id>', 'cancel only this turn, as `status` lists it')
     .addOption(jsonOption())
     .action(async (name: string | undefined, options) => (await import('../commands/stop.ts')).stop(name, options));
 

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { InvalidArgumentError } from 'commander';
-import { MiB, parseDuration, parseSize } from '../../base/units.ts';
+import { DAY, MiB, parseDuration, parseSize } from '../../base/units.ts';
 import { BRIDGE_NAME_RULE, tryParseBridgeName } from '../../tickets/bridge-name.ts';
 import type { Relay } from '../../transports/iroh/endpoint.ts';
 import type { BindAddress } from '../../transports/iroh/sockets.ts';
@@ -8,6 +8,7 @@ import type { BindAddress } from '../../transports/iroh/sockets.ts';
 // Readers for the values of options. Each returns the value or says what it should have been.
 
 const LARGEST_MESSAGE = 1024 * MiB;
+const LONGEST_KEEP = 14 * DAY;
 const LONGEST_DURATION = '5200w';
 
 function invalid(remedy: string): never {
@@ -31,6 +32,13 @@ export function duration(text: string): number {
   return length && length <= Number(parseDuration(LONGEST_DURATION))
     ? length
     : invalid('Give a time such as 30m, 2h or 7d.');
+}
+
+export function keepTime(text: string): number {
+  const length = /^\s*0+\s*[a-z]*\s*$/i.test(text) ? 0 : parseDuration(text);
+  return length !== undefined && length <= LONGEST_KEEP
+    ? length
+    : invalid('Give 0, or a time up to 2w, such as 30m or 8h.');
 }
 
 /** In milliseconds. A bare number is seconds. */

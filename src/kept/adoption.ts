@@ -1,0 +1,149 @@
+import { within } from '../base/wait.ts';
+import type { Message } from '../messages/reader.ts';
+import type { Loose } from './acp.ts';
+import type { Agent } from './agent.ts';
+import type { Conversation } from './conversation.ts';
+import type { Conversations } from './conversations.ts';
+import type { HistoryMatch } from './history.ts';
+import { limits } from './limits.ts';
+import { findTranscript, type Prompt, remember, TRANSCRIPT_HEADING, withText } from './prompt.ts';
+import type { Holder } from './reply.ts';
+
+// The app often comes back to a chat with `session/new` and a transcript of it. If that is the history of a known
+// conversation, the prompt goes there instead, and the new id becomes another name for it.
+
+/** The first prompt of a session that the agent has just made. */
+export interface FirstPrompt {
+  fresh: Conversation;
+  /** The params of its `session/new`. */
+  params: Loose;
+  holder: Holder;
+  request: Message;
+  prompt: Prompt;
+}
+
+interface Candidate {
+  conversation: Conversation;
+  transcript: string;
+  /** Without the transcript. */
+  prompt: Prompt;
+  last: HistoryMatch['last'];
+}
+
+/** A first turn has no transcript, so only the very same prompt, for a turn that is still kept, can point to it. */
+function asRetryOfFirstTurn(conversation: Conversation, prompt: Prompt, hash: string): Candidate | undefined {
+  const turn = conversation.turns.list.at(-1);
+  if (!turn?.origin || turn.prompt.hash !== hash) return undefined;
+  const isFirstTurn = conversation.history.match('').some(({ last }) => !last);
+  return isFirstTurn ? { conversation, transcript: '', prompt, last: undefined } : undefined;
+}
+
+function byTranscript(conversation: Conversation, prompt: Prompt, heading: number): Candidate | undefined {
+  const preamble = prompt.text.slice(0, heading);
+  const rest = prompt.text.slice(heading + TRANSCRIPT_HEADING.length);
+  const candidates = conversation.history.match(rest).flatMap(({ length, last }) => {
+    const own = { ...prompt, text: preamble + rest.slice(length) };
+    const fits = length > 0 && (last !== undefined || conversation.turns.wouldRetry(remember(own)));
+    return fits ? { conversation, transcript: rest.slice(0, length), prompt: own, last } : [];
+  });
+  return candidates.length === 1 ? candidates[0] : undefined;
+}
+
+/** The one conversation that the prompt continues. If two could be meant, neither is. */
+function findCandidate(conversations: Conversations, { fresh, holder, prompt }: FirstPrompt): Candidate | undefined {
+  const { client } = holder;
+  const heading = findTranscript(prompt.text);
+  const { hash } = remember(prompt);
+  const candidates = conversations.all.flatMap((conversation) => {
+    if (!conversation.devices.has(client.device) || conversation.cwd !== fresh.cwd) return [];
+    // On one connection the app keeps each chat's session, so one that is open here is another chat's.
+    if (conversation.holder?.client === client) return [];
+    const retry = asRetryOfFirstTurn(conversation, prompt, hash);
+    return retry ?? (heading < 0 ? undefined : byTranscript(conversation, prompt, heading)) ?? [];
+  });
+  return candidates.length === 1 ? candidates[0] : undefined;
+}
+
+/** Two tabs can start their chats with the same words. If the other one answers, this is no retry. */
+async function isAnotherLiveChat({ conversation, transcript }: Candidate): Promise<boolean> {
+  const client = conversation.holder?.client;
+  if (transcript || client?.state !== 'open') return false;
+  const answered = Promise.race([client.ping().then(() => true), client.ended.then(() => false)]);
+  return (await within(limits.receipt.probe, answered)) ?? false;
+}
+
+/** Has a new process open the session of a conversation whose own process is gone. */
+async function reopen(
+  conversations: Conversations,
+  conversation: Conversation,
+  agent: Agent,
+  params: Loose,
+): Promise<void> {
+  const method = (['resume', 'load'] as const).find((each) => agent.supports(each));
+  if (!method || !conversations.canReopen(conversation)) return;
+  conversations.bind(conversation, agent);
+  const call = agent.call(`session/${method}`, { ...params, sessionId: conversation.agentSessionId });
+  const answer = await within(limits.reopen / 2, call);
+  if (answer && 'result' in answer) conversation.settings.noteOpened(answer.result);
+  else conversations.unbind(conversation);
+}
+
+async function settleCandidate(conversations: Conversations, first: FirstPrompt): Promise<Candidate | undefined> {
+  let candidate = findCandidate(conversations, first);
+  while (candidate?.conversation.pending) {
+    await candidate.conversation.pending;
+    candidate = findCandidate(conversations, first);
+  }
+  if (!candidate || (await isAnotherLiveChat(candidate))) return undefined;
+  const { conversation } = candidate;
+  const { agent } = first.fresh;
+  if (agent && !conversation.agent && !conversation.pending) {
+    await conversation.during(() => reopen(conversations, conversation, agent, first.params));
+  }
+  // The conversation may have moved on during those waits.
+  candidate = findCandidate(conversations, first);
+  return candidate?.conversation === conversation && !conversation.pending ? candidate : undefined;
+}
+
+function adopt(conversations: Conversations, first: FirstPrompt, candidate: Candidate, freshAgent: Agent): void {
+  const { fresh, holder, request } = first;
+  const { conversation, transcript, prompt, last } = candidate;
+  const hasOwnSession = conversation.agent !== undefined;
+  if (!hasOwnSession) {
+    // The agent cannot open the old session, but the chat is the same one and may have a turn to catch up on.
+    conversation.agentSessionId = fresh.agentSessionId;
+    conversation.settings = fresh.settings;
+  } else if (freshAgent.supports('close')) void freshAgent.call('session/close', { sessionId: fresh.agentSessionId });
+  const leaveFreshAgent = freshAgent.addUser(holder.client);
+  conversations.forget(fresh);
+  if (!hasOwnSession) conversations.bind(conversation, freshAgent);
+  conversations.addId(conversation, holder.sessionId);
+  conversation.hold(holder);
+  leaveFreshAgent();
+
+  if (last) conversation.turns.confirmByTranscript(last);
+  conversation.history.replaceWith(transcript);
+  conversation.sendSettings();
+  if (hasOwnSession) conversation.prompt(holder, transcript ? withText(request, prompt.text) : request, prompt);
+  else conversation.prompt(holder, request, prompt, transcript && TRANSCRIPT_HEADING + transcript);
+}
+
+/** Gives a new session's first prompt to the conversation that it continues, or else to the new session. */
+export function routeFirstPrompt(conversations: Conversations, first: FirstPrompt): void {
+  const { fresh, holder, request, prompt } = first;
+  if (!findCandidate(conversations, first)) {
+    fresh.prompt(holder, request, prompt);
+    return;
+  }
+  void fresh.during(async () => {
+    const candidate = await settleCandidate(conversations, first);
+    if (!fresh.agent) return;
+    if (candidate) adopt(conversations, first, candidate, fresh.agent);
+    else {
+      fresh.hold(holder);
+      fresh.prompt(holder, request, prompt);
+    }
+    // A prompt runs even if its client has left meanwhile.
+    if (holder.client.state === 'closed') (candidate?.conversation ?? fresh).release();
+  });
+}

@@ -1,0 +1,152 @@
+import { truncate } from '../base/text.ts';
+import type { Message } from '../messages/reader.ts';
+import { asObject, asString, type Loose } from './acp.ts';
+import { limits } from './limits.ts';
+import type { Update } from './update.ts';
+
+interface Placed {
+  order: number;
+  /** How much of the turn's text came before it. */
+  textOffset: number;
+  size: number;
+}
+
+/** Plain chunks that followed one another, joined. A token's message is many times the size of its text. */
+interface JoinedChunks extends Placed {
+  kind: 'chunks';
+  joinKey: string;
+  fields: Loose;
+  content: string;
+  isText: boolean;
+}
+
+interface WholeMessage extends Placed, Pick<Update, 'message' | 'type' | 'toolCallId' | 'text'> {
+  kind: 'message';
+}
+
+export type RecordEntry = JoinedChunks | WholeMessage;
+
+/** What the records of one bridge hold together. */
+export interface RecordTotal {
+  size: number;
+}
+
+const textOf = (entry: RecordEntry): string =>
+  entry.kind === 'message' ? entry.text : entry.isText ? entry.content : '';
+
+/** What an agent sent during one turn, within a bound. Tool calls and thoughts give way before any text does. */
+export class TurnRecord {
+  textLength = 0;
+  hasToolCalls = false;
+  /** What had to be left out. Text goes only from the start, so the final answer survives. */
+  readonly dropped = { updates: 0, characters: 0 };
+  private texts: RecordEntry[] = [];
+  private others: RecordEntry[] = [];
+  private last: RecordEntry | undefined;
+  private size = 0;
+  private readonly toolTitles = new Map<string, Loose>();
+
+  constructor(private readonly total: RecordTotal) {}
+
+  add(update: Update): void {
+    if (update.type === 'tool_call') this.noteToolCall(update);
+    const { last } = this;
+    const content = asString(asObject(update.fields.content).text) ?? '';
+    if (last?.kind === 'chunks' && last.joinKey === update.joinKey) {
+      last.content += content;
+      this.resize(last, content.length);
+    } else {
+      this.last = this.entryFor(update, content);
+      (update.text || update.type === 'agent_message_chunk' ? this.texts : this.others).push(this.last);
+      this.resize(this.last, limits.record.overhead + (update.joinKey ? content.length : update.message.bytes.length));
+    }
+    this.textLength += update.text.length;
+    const bound = this.total.size > limits.record.allTurns ? limits.record.turnWhenFull : limits.record.turn;
+    // Making room for a while at once keeps the cost of dropping small.
+    if (this.size > bound) this.shrinkTo(bound * 0.75);
+  }
+
+  /** The entries from that much of the turn's text on, in order. */
+  entriesFrom(textOffset: number): RecordEntry[] {
+    const entries = [...this.texts, ...this.others].sort((a, b) => a.order - b.order);
+    return entries.flatMap((entry) => {
+      const seen = textOffset - entry.textOffset;
+      if (seen <= 0) return entry;
+      if (seen >= textOf(entry).length) return [];
+      return entry.kind === 'chunks' ? { ...entry, content: entry.content.slice(seen), textOffset } : entry;
+    });
+  }
+
+  /** Announces a tool call whose own announcement is not shown again. */
+  announcementOf(toolCallId: string): Loose {
+    return { sessionUpdate: 'tool_call', toolCallId, title: 'Tool call', ...this.toolTitles.get(toolCallId) };
+  }
+
+  clear(): void {
+    this.total.size -= this.size;
+    this.size = 0;
+    this.texts = [];
+    this.others = [];
+    this.last = undefined;
+    this.toolTitles.clear();
+  }
+
+  private entryFor({ message, type, toolCallId, text, joinKey, fields }: Update, content: string): RecordEntry {
+    const placed = { order: (this.last?.order ?? 0) + 1, textOffset: this.textLength, size: 0 };
+    if (joinKey) {
+      const isText = type === 'agent_message_chunk';
+      return { ...placed, kind: 'chunks', joinKey, fields: { ...fields, content: undefined }, content, isText };
+    }
+    // A message is often a small view of a large buffer, all of which it would keep in memory.
+    const copy: Message = { ...message, bytes: Buffer.from(message.bytes) };
+    return { ...placed, kind: 'message', message: copy, type, toolCallId, text };
+  }
+
+  private noteToolCall({ toolCallId, fields }: Update): void {
+    this.hasToolCalls = true;
+    if (toolCallId === undefined) return;
+    const [oldest = ''] = this.toolTitles.keys();
+    if (this.toolTitles.size >= limits.record.toolTitles) this.toolTitles.delete(oldest);
+    const title = truncate(asString(fields.title) ?? '', limits.record.toolTitle);
+    this.toolTitles.set(toolCallId, structuredClone({ title, kind: asString(fields.kind) }));
+  }
+
+  private resize(entry: RecordEntry, change: number): void {
+    entry.size += change;
+    this.size += change;
+    this.total.size += change;
+  }
+
+  private shrinkTo(size: number): void {
+    this.dropped.updates += this.dropOldest(this.others, this.others.length, size).length;
+    for (const entry of this.dropOldest(this.texts, this.texts.length - 1, size)) {
+      this.dropped.characters += textOf(entry).length;
+    }
+    const [final] = this.texts;
+    if (this.size <= size || !final) return;
+    if (final.kind === 'message') {
+      this.dropped.characters += final.text.length;
+      this.dropOldest(this.texts, 1, size);
+      return;
+    }
+    // The cut must not fall inside a surrogate pair.
+    const kept = final.content.slice(this.size - size).replace(/^[\udc00-\udfff]/, '');
+    const cut = final.content.length - kept.length;
+    final.content = kept;
+    final.textOffset += cut;
+    this.dropped.characters += cut;
+    this.resize(final, -cut);
+  }
+
+  private dropOldest(entries: RecordEntry[], most: number, size: number): RecordEntry[] {
+    let count = 0;
+    for (const entry of entries) {
+      if (count === most || this.size <= size) break;
+      this.resize(entry, -entry.size);
+      // Nothing may be joined to an entry that is gone.
+      if (entry.kind === 'chunks') Object.assign(entry, { joinKey: '' });
+      count++;
+    }
+    return entries.splice(0, count);
+  }
+}
