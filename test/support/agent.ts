@@ -14,6 +14,7 @@ const validator = new Ajv2020({ strict: false, validateFormats: false }).addSche
 
 /** The schema's complaints about the params or result of a method. */
 function complaints(method: string, suffix: RegExp, value: unknown) {
+  if (method.startsWith('_')) return [];
   const name = Object.keys(schema.$defs).find((each) => schema.$defs[each]['x-method'] === method && suffix.test(each));
   const validate = validator.getSchema(`acp#/$defs/${name}`);
   return validate(value) ? [] : [{ method, value, errors: validate.errors.slice(0, 3) }];
@@ -28,7 +29,7 @@ export function putFiles(folder: string, files: Record<string, string | Buffer>)
 }
 
 /** The app's ACP client on any source of lines. All that the agent sends is checked against the protocol's schema. */
-export async function appAcpClient(lines: Inbox<string>, send: (line: string) => unknown) {
+export async function appAcpClient(lines: Inbox<string>, send: (line: string) => unknown, introduce = {}) {
   const methods = new Map();
   const violations = [];
   onTestFinished(() => expect(violations).toEqual([]));
@@ -55,11 +56,13 @@ export async function appAcpClient(lines: Inbox<string>, send: (line: string) =>
   const app = {
     updates,
     questions: new Inbox(),
+    onUpdate: (_notification) => {},
     /** Gives an option's id, or a whole outcome. */
     answer: (_question): unknown => 'allow_once',
     connection: new ClientSideConnection(
       () => ({
-        sessionUpdate: async () => {},
+        sessionUpdate: async (notification) => app.onUpdate(notification),
+        extMethod: async () => ({}),
         async requestPermission(question) {
           app.questions.push(question);
           const answer = await app.answer(question);
@@ -91,7 +94,7 @@ export async function appAcpClient(lines: Inbox<string>, send: (line: string) =>
       };
     },
   };
-  const introduction = await app.connection.initialize({ protocolVersion: 1, clientCapabilities: {} });
+  const introduction = await app.connection.initialize({ protocolVersion: 1, clientCapabilities: {}, ...introduce });
   return Object.assign(app, { introduction });
 }
 
