@@ -8,6 +8,7 @@ import { type Program, stop } from './machine.ts';
 /** Has one request open at a time, and looks at no more of a message than its ends, so that it is not what is timed. */
 export class Client {
   received = 0;
+  onMessage: ((message: Buffer) => void) | undefined;
   private lastId = 0;
   private onReply = (_reply: Buffer): void => {};
   private parts: Buffer[] = [];
@@ -19,6 +20,7 @@ export class Client {
 
   hear(message: Buffer): void {
     this.received++;
+    this.onMessage?.(message);
     const head = message.toString('latin1', 0, 60);
     if (head.includes('"error"')) throw new Error(`${message}`);
     if (head.includes('"result"')) this.onReply(message);

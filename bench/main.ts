@@ -1,11 +1,12 @@
 import { cpus } from 'node:os';
 import { agent } from './agent.ts';
 import { hub } from './hub.ts';
+import { kept } from './kept.ts';
 import { scale } from './scale.ts';
 import { firstTools, footprint, launch } from './starting.ts';
 import { iroh, webSocket } from './traffic.ts';
 
-const PARTS = { firstTools, launch, footprint, webSocket, iroh, hub, agent, scale };
+const PARTS = { firstTools, launch, footprint, webSocket, iroh, hub, agent, kept, scale };
 const wanted = process.argv.slice(2);
 const parts = Object.entries(PARTS).filter(([name]) => wanted.length === 0 || wanted.includes(name));
 if (parts.length < wanted.length) throw new Error(`The parts are: ${Object.keys(PARTS).join(', ')}.`);
