@@ -14,7 +14,7 @@ import { isUnknown, type Refusal, type Verdict } from './refusal.ts';
 export type TrustEvent =
   | { type: 'problem'; problem: string }
   | { type: 'account'; status: AccountState }
-  | { type: 'revoked-in-app'; nodeId: NodeId };
+  | { type: 'revoked-in-app' | 'revoked-by-hand'; nodeId: NodeId };
 
 interface Watcher {
   nodeId: NodeId;
@@ -35,6 +35,7 @@ export class Trust {
   private failure: string | undefined;
   private readonly watchers = new Set<Watcher>();
   private timer: NodeJS.Timeout | undefined;
+  private isStopped = false;
 
   constructor(
     private readonly bridge: { name: string; nodeId: NodeId },
@@ -51,6 +52,11 @@ export class Trust {
   /** Starts following the files and the account. */
   start(): void {
     this.recheck();
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    clearTimeout(this.timer);
   }
 
   /** The answer for a new connection, for which the account's list is brought up to date if it has a say. */
@@ -98,13 +104,14 @@ export class Trust {
   async revokeUnstored(nodeId: NodeId): Promise<void> {
     if (this.unstoredByHand.has(nodeId)) return;
     this.unstoredByHand.add(nodeId);
-    while (this.unstoredByHand.has(nodeId)) {
+    while (this.unstoredByHand.has(nodeId) && !this.isStopped) {
       await delay(limits.session.revocationRetry);
       await revokeDevice(nodeId).then(
         () => this.unstoredByHand.delete(nodeId),
         () => {},
       );
     }
+    if (!this.unstoredByHand.has(nodeId)) this.report({ type: 'revoked-by-hand', nodeId });
   }
 
   /** Polling sees what file watching misses: replaced folders, links, mounts, and the clock passing an expiry. */

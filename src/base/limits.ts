@@ -119,5 +119,5 @@ export const limits = {
   },
   doctor: { relay: 5 * SECOND, reply: 30 * SECOND, pages: 100 },
   lock: { patience: 30 * SECOND, check: 500 },
-  log: { buffered: 4 * MiB, serviceFile: 5 * MiB, serviceFileCheck: MINUTE },
+  log: { buffered: 4 * MiB, lastLines: 2 * SECOND, serviceFile: 5 * MiB, serviceFileCheck: MINUTE },
 } as const;

@@ -88,6 +88,8 @@ export function createEventLog(log: Logger): Report {
           { event: event.type, nodeId: event.nodeId },
           `Device ${shortId(event.nodeId)} was revoked in the app.`,
         );
+      case 'revoked-by-hand':
+        return log.info({ event: event.type }, `The revocation of device ${shortId(event.nodeId)} is stored now.`);
       case 'notice':
         return log.info({ event: event.type }, event.notice);
       case 'problem':

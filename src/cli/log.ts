@@ -2,13 +2,11 @@ import pino, { type Logger } from 'pino';
 import { limits } from '../base/limits.ts';
 import { flushed, write } from '../base/output.ts';
 import { plural, printable } from '../base/text.ts';
-import { SECOND } from '../base/units.ts';
 import { within } from '../base/wait.ts';
 import { aboveOpenQuestion, paint, type Style, withoutBlocking } from './terminal.ts';
 
 export type LogLevel = pino.LevelWithSilent;
 
-const LAST_LINES_TIME = 2 * SECOND;
 const LEVEL_STYLES: Record<string, Style> = { fatal: 'red', error: 'red', warn: 'yellow', info: 'green' };
 
 function forPeople(line: string): string {
@@ -19,7 +17,7 @@ function forPeople(line: string): string {
 
 /** Gives the last lines time to be written before an exit, but does not wait for ever on a reader that has stalled. */
 export function flushLog(): Promise<void> {
-  return within(LAST_LINES_TIME, flushed(withoutBlocking(process.stderr)));
+  return within(limits.log.lastLines, flushed(withoutBlocking(process.stderr)));
 }
 
 /** Logs on stderr: readable on a terminal, JSON otherwise. A reader that stalls loses lines, and is told how many. */

@@ -37,6 +37,8 @@ export function createAudit(add: (entry: AuditEntry) => void): Report {
         return add({ event: 'kept', ...about(event.session), turn: event.turn, reason: event.change });
       case 'paired':
         return add({ event: 'allowed', nodeId: event.nodeId, reason: "at the bridge's prompt" });
+      case 'revoked-by-hand':
+        return add({ event: 'revoked', nodeId: event.nodeId, reason: 'by hand' });
       case 'revoked-in-app':
         return add({ event: 'revoked', nodeId: event.nodeId, reason: 'in the app' });
     }

@@ -118,6 +118,7 @@ export async function startBridge(config: BridgeConfig, hooks: BridgeHooks): Pro
 
   const stopped = stopRequest.promise.then(async (failure) => {
     await bridge.stop();
+    trust?.stop();
     await listener.close();
     record({ event: 'stopped' });
     await auditFile.flush();

@@ -120,6 +120,7 @@ test.each([
   expect(await phone.refusal(bridge.address)).toMatch('revoked');
   machine.shell(repair(machine.home));
   await expect.poll(() => machine.json('iroh', 'list')).toEqual([]);
+  await expect.poll(async () => (await machine.run(['log'])).stdout).toMatch(/revoked .* by hand/);
 });
 
 test('an identity that others can read on a read-only disk is still used', async () => {
