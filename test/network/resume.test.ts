@@ -36,15 +36,16 @@ async function streamThrough(outage: string) {
   const atFirst = descriptors();
   await expectUnbrokenStream(peer, async () => {
     const endOutage = await OUTAGES[outage](network, peer);
-    const during = await sleep(OUTAGE).then(network.sessions).finally(endOutage);
-    expect(during, outage).toMatchObject([{ path: 'suspended', pid }]);
+    const look = async () => ({ sessions: await network.sessions(), descriptors: descriptors() });
+    const during = await sleep(OUTAGE).then(look).finally(endOutage);
+    expect(during.sessions, outage).toMatchObject([{ path: 'suspended', pid }]);
+    // Forty attempts to dial have each had sockets of their own, and only the last few may still hold them.
+    expect(during.descriptors, outage).toBeLessThan(atFirst + 25);
     const endedAt = performance.now();
     await peer.process.logged(/"resumed"/);
     console.log(`When ${outage}: resumed after ${Math.round(performance.now() - endedAt)} ms.`);
   });
   expect(await network.sessions(), outage).toMatchObject([{ path: 'relayed', pid }]);
-  // Forty attempts to dial have each had sockets of their own.
-  await expect.poll(descriptors, { message: outage }).toBeLessThan(atFirst + 10);
 }
 
 test('a stream through connect outlives two minutes of each kind of outage, with the same process', async () => {

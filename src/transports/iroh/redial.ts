@@ -8,6 +8,7 @@ import { formatHello, GONE, newSessionId } from '../resumable/hello.ts';
 import { resumeLimits } from '../resumable/limits.ts';
 import type { Link } from '../resumable/link.ts';
 import { toBuffer } from './bytes.ts';
+import { freeClosedEndpoints } from './collect.ts';
 import { openStream } from './connection.ts';
 import { closeEndpoint } from './endpoint.ts';
 import { dropConnection, irohLink } from './link.ts';
@@ -100,6 +101,7 @@ export class RedialingChannel implements Channel {
       // An attempt fails for as long as the network is down, and the next one is already planned.
       this.tryToResume(cancelled).catch(() => {});
       await delay(every);
+      if (!cancelled.aborted) freeClosedEndpoints();
     }
   }
 
