@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { startBridge } from '../support/bridge.ts';
 import { request } from '../support/peers.ts';
@@ -17,4 +18,18 @@ test('messages of the largest size pass through connect both ways', async () => 
     input: request(1, 'large', { size, padding }),
   });
   expect([code, JSON.parse(stdout).result.length]).toEqual([0, size]);
+});
+
+test('a bridge that was frozen goes on with the session, and logs no refusal for the attempts to reach it', async () => {
+  const bridge = await startBridge();
+  const editor = (await bridge.allowedMachine()).start(['mcp', 'connect', bridge.address]);
+  editor.child.stdin.write(`${request(1, 'about')}\n`);
+  const { pid } = JSON.parse(await editor.stdout.next()).result;
+  bridge.process.child.kill('SIGSTOP');
+  await sleep(25_000);
+  bridge.process.child.kill('SIGCONT');
+  editor.child.stdin.end(request(2, 'about'));
+  expect(JSON.parse(await editor.stdout.next()).result.pid).toBe(pid);
+  expect(await editor.exited).toMatchObject({ code: 0, stderr: expect.stringMatching(/paused.*resumed/s) });
+  expect((await bridge.process.stop()).stderr).not.toMatch('Refused');
 });

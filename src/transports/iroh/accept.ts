@@ -25,6 +25,9 @@ export interface AcceptOptions extends ListenerEvents {
   onPause(nodeId: NodeId, isPaused: boolean): void;
 }
 
+/** A dialer that resumes cancels the attempts that it no longer needs, and those are no failures. */
+const WITHDRAWN = /^aborted by peer: .* closed during the handshake/;
+
 /** A connection whose device is known, by the ALPN that it came with. */
 type Proven = { connection: Connection; nodeId: NodeId } & (
   | { kind: 'plain' }
@@ -127,7 +130,7 @@ export async function acceptPeers(endpoint: Endpoint, options: AcceptOptions): P
   for (let incoming = await endpoint.acceptNext(); incoming; incoming = await endpoint.acceptNext()) {
     shakeHands(incoming).then(
       (arrival) => arrival && options.onArrival(arrival),
-      (error) => options.onFailedHandshake(bindingProblem(error)),
+      (error) => WITHDRAWN.test(bindingProblem(error)) || options.onFailedHandshake(bindingProblem(error)),
     );
   }
 }
