@@ -21,8 +21,14 @@ export interface Step {
   headers?: Record<string, string>;
 }
 
-/** A model provider on loopback. It records requests as sent, and aimock writes its answers in their wire protocol. */
-export async function startModel(provider: string) {
+/**
+ * A model provider on loopback. It records requests as sent, and aimock writes its answers in their wire protocol.
+ * `improvise` answers a request for which no step is scripted.
+ */
+export async function startModel(
+  provider: string,
+  improvise = (_body): Step | Promise<Step> => ({ content: 'Done.' }),
+) {
   const script: Step[] = [];
   const requests = new Inbox<{ url: string; headers: object; text: string; body; at: number }>();
   const renderer = new LLMock({ port: 0, chunkSize: 12, logLevel: 'silent' });
@@ -48,7 +54,7 @@ export async function startModel(provider: string) {
     if (request.method === 'GET') return sendJson(response, 200, { data: [{ id: 'small' }, { id: 'large' }] });
     const body = await text(request);
     requests.push({ url: request.url, headers: request.headers, text: body, body: JSON.parse(body), at: Date.now() });
-    const step = script.shift() ?? { content: 'Done.' };
+    const step = script.shift() ?? (await improvise(JSON.parse(body)));
     if (step.status) {
       return sendJson(response, step.status, { error: { type: 'error', message: step.error ?? 'no' } }, step.headers);
     }
