@@ -16,6 +16,12 @@ export interface Turn extends CallContext {
   system: string;
 }
 
+const EARLY_ENDS = {
+  max_tokens: "The reply was cut off at the model's output limit.",
+  refusal: 'The model or its provider refused to go on.',
+  max_turn_requests: `The turn stopped after ${limits.stepsPerTurn} requests to the model. Send a message to go on.`,
+} as const satisfies Partial<Record<StopReason, string>>;
+
 const isFailure = (error: unknown, ...kinds: ModelFailure['kind'][]): boolean =>
   error instanceof ModelFailure && kinds.includes(error.kind);
 
@@ -74,6 +80,12 @@ async function takeStep(turn: Turn, isFirstStep: boolean): Promise<Reply> {
   }
 }
 
+/** The app ignores the stop reason, and sends a prompt again without end for as long as its reply shows nothing. */
+async function endEarly({ client }: Turn, reason: keyof typeof EARLY_ENDS): Promise<StopReason> {
+  await client.remark(EARLY_ENDS[reason]);
+  return reason;
+}
+
 /** Answers one prompt: asks the model and runs its calls, in order, until it has no more. */
 export async function runTurn(turn: Turn, prompt: PromptPart[]): Promise<StopReason> {
   const { conversation, model, client, signal } = turn;
@@ -85,7 +97,7 @@ export async function runTurn(turn: Turn, prompt: PromptPart[]): Promise<StopRea
       used: Math.round(conversation.tokens),
       size: model.settings.window,
     });
-    if (stop !== 'done') return stop === 'length' ? 'max_tokens' : 'refusal';
+    if (stop !== 'done') return endEarly(turn, stop === 'length' ? 'max_tokens' : 'refusal');
     const calls = parts.filter((part) => part.type === 'call');
     if (calls.length === 0) {
       // After tool calls a model may well have nothing to add.
@@ -99,5 +111,5 @@ export async function runTurn(turn: Turn, prompt: PromptPart[]): Promise<StopRea
     }
     signal.throwIfAborted();
   }
-  return 'max_turn_requests';
+  return endEarly(turn, 'max_turn_requests');
 }
