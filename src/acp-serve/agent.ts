@@ -16,7 +16,7 @@ import { Workspace } from './workspace/workspace.ts';
 type Meta = Pick<acp.NewSessionRequest, '_meta'>;
 
 /**
- * The sessions of one connection. A request's `cwd`, `additionalDirectories` and `mcpServers` are never read:
+ * The sessions of one process. A request's `cwd`, `additionalDirectories` and `mcpServers` are never read:
  * the workspace is the host's choice, and no client may name a command.
  */
 export class Agent {

@@ -4,7 +4,7 @@ import { KiB, MINUTE, MiB, SECOND } from '../base/units.ts';
 export const limits = {
   message: 128 * MiB,
   openSessions: 256,
-  /** How long a resume waits for the process of a dropped connection to release the conversation. */
+  /** How long a resume waits for a process that is ending to release the conversation. */
   conversationLock: 2 * SECOND,
   sessionsPerPage: 100,
   stepsPerTurn: 200,

@@ -39,7 +39,7 @@ test('a conversation outlives SIGKILL and a torn record, in its own workspace an
   await app.connection.setSessionConfigOption({ sessionId, configId: 'thinking', value: 'off' });
   const second = await agent.launch();
   await expect(second.connection.resumeSession(again(sessionId))).rejects.toMatchObject(
-    failsWith('open on another connection'),
+    failsWith('open in another process'),
   );
   await app.process.stop('SIGKILL');
   appendFileSync(storedFile(agent), '{"type":"reply","parts":[{"ty');

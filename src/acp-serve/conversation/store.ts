@@ -95,7 +95,10 @@ export class ConversationStore {
   private async claim(id: string): Promise<StoredConversation> {
     const lock = await waitForLock(`session-${id}`, limits.conversationLock);
     if (!lock) {
-      throw new UserError('That session is open on another connection.', 'Close it there, or start a new one.');
+      throw new UserError(
+        'That session is open in another process of the agent.',
+        'Close it there, stop the bridge that keeps it, or start a new one.',
+      );
     }
     return { id, stem: join(this.folder, id), journal: new Journal(this.path(id)), records: [], lock };
   }
