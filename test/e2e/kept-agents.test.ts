@@ -35,11 +35,18 @@ describe('acp serve', () => {
     await restart();
     expect((await sendInNewSession('/undo')).text).toBe('Undone:\n- `second`');
     expect(agent.hasDone('second')).toBe(false);
-
-    await restart();
-    app.reload();
     expect(gist(await chat.send(NEXT))).toBe('Next.');
-    expect(ids).toContain(chat.storedId);
     agent.expectHistory([EARLIER, ...writes, NEXT]);
+  });
+
+  test('remembers an "always" answer while its process is kept, and no longer', async () => {
+    const { app, chat, restart } = await startChat(await acpServe());
+    chat.answer = () => 'allow_always';
+    const questionsAbout = async (name: string) => (await chat.send(`ask ${name}; say One.`)).questions.length;
+    expect(await questionsAbout('first')).toBe(1);
+    app.lose('closed');
+    expect(await questionsAbout('second')).toBe(0);
+    await restart();
+    expect(await questionsAbout('third')).toBe(1);
   });
 });

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { describe } from 'vitest';
+import { describe, vi } from 'vitest';
 import { putFiles } from '../support/agent.ts';
 import { testComingBack } from '../support/coming-back.ts';
 import { withModel } from '../support/kept-agents.ts';
@@ -8,6 +8,9 @@ import { call } from '../support/model.ts';
 import { has } from '../support/tools.ts';
 // Refuses to load where there is a way out of this machine.
 import './network.ts';
+
+// The app's client logs each notification that it does not know, and this agent sends several on every connection.
+vi.spyOn(console, 'error').mockImplementation(() => {});
 
 async function claudeAgent() {
   const agent = await withModel((workspace) => ({

@@ -132,4 +132,17 @@ export function testComingBack(startAgent: () => Promise<AgentUnderTest>) {
     agent.letPass('go');
     expect(await shown).toBe('One. Two. not run again');
   });
+
+  test('after a restart of the bridge, a transcript leads to the old session, and so does the new id', async () => {
+    const { app, chat, agent, restart } = await start([EARLIER]);
+    const id = chat.storedId;
+    await restart();
+    expect(gist(await chat.send(NEXT))).toBe('Next.');
+    await restart();
+    app.reload();
+    expect(gist(await chat.send(LAST))).toBe('Last.');
+    expect(chat.storedId).not.toBe(id);
+    expect(chat.storedId).toBe(chat.loadedId);
+    agent.expectHistory([EARLIER, NEXT, LAST]);
+  });
 }
