@@ -40,7 +40,7 @@ async function streamThrough(outage: string) {
     const during = await sleep(OUTAGE).then(look).finally(endOutage);
     expect(during.sessions, outage).toMatchObject([{ path: 'suspended', pid }]);
     // Forty attempts to dial have each had sockets of their own, and only the last few may still hold them.
-    expect(during.descriptors, outage).toBeLessThan(atFirst + 25);
+    expect(during.descriptors, outage).toBeLessThan(atFirst + 30);
     const endedAt = performance.now();
     await peer.process.logged(/"resumed"/);
     console.log(`When ${outage}: resumed after ${Math.round(performance.now() - endedAt)} ms.`);

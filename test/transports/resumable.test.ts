@@ -168,16 +168,16 @@ test('an idle session stays connected, silence pauses it, and the same link can 
   expect([pauses, dialer.state, bridge.networkPath().path]).toEqual([[true, false], 'connected', 'direct']);
 });
 
-test('a session waits ten minutes, and not eleven', async () => {
+test('a session waits out ten minutes and a slow return, but not twelve', async () => {
   const { wire, dialer, bridge, resume } = begin();
   await settle();
   wire.cut();
-  await pass(10 * MINUTE);
+  await pass(10 * MINUTE + 45 * SECOND);
   const second = resume();
   await settle();
   expect([dialer.state, bridge.state]).toEqual(['connected', 'connected']);
   second.cut();
-  await pass(11 * MINUTE);
+  await pass(12 * MINUTE);
   expect(await Promise.all([dialer.ended, bridge.ended])).toMatchObject([{ kind: 'lost' }, { kind: 'lost' }]);
 });
 

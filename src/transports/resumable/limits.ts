@@ -6,8 +6,8 @@ export const resumeLimits = {
   heartbeat: SECOND,
   /** After this much silence the session is suspended, and the dialer looks for a new connection. */
   suspendAfter: 6 * SECOND,
-  /** After this much it ends. The half minute is for finding each other after an outage of ten. */
-  endAfter: 10.5 * MINUTE,
+  /** After this much it ends. An outage may last ten minutes, and iroh can take over 30 s more to rejoin a relay. */
+  endAfter: 11 * MINUTE,
   /** The least time that a machine gets after its own sleep, because its network takes a while to come up. */
   afterSleep: 30 * SECOND,
   /** A sender waits while more than this is unacknowledged. It is the most that a `MessageBudget` leaves uncounted. */
