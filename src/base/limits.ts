@@ -14,6 +14,9 @@ export const limits = {
     /** What the large messages of all sessions may hold together, beside one more message in each direction. */
     heldFromClients: 96 * MiB,
     heldFromServers: 64 * MiB,
+    /** The part of each that is for messages up to `ordinary`. */
+    heldForOrdinary: 32 * MiB,
+    ordinary: 4 * MiB,
     /** How much of a stray line reaches the log. */
     excerpt: 2 * KiB,
   },

@@ -12,7 +12,8 @@ export interface BudgetShare {
 /**
  * Bounds the memory that the messages of many streams take together. A message is passed on only when it is whole, so
  * streams that had each read half of one could wait for each other for ever. To prevent that, one stream at a time may
- * overdraw the pool until its message is delivered. Small holdings are not counted, so ordinary calls never wait.
+ * overdraw the pool until its message is delivered. Small holdings are not counted, so small calls never wait, and a
+ * part of the pool is closed to very large messages, so that a few hung commands do not hold up all the rest.
  *
  * Each direction needs a budget of its own, because a command may refuse to read until its reply has been taken.
  */
@@ -38,7 +39,8 @@ export class MessageBudget {
         if (counted < before) this.announceRoom();
       },
       waitForRoom: () => {
-        if (counted === 0 || this.used < this.pool || this.overdrawnBy === share) return undefined;
+        const reserve = counted > limits.message.ordinary ? limits.message.heldForOrdinary : 0;
+        if (counted === 0 || this.used < this.pool - reserve || this.overdrawnBy === share) return undefined;
         if (this.overdrawnBy) {
           this.freed ??= deferred();
           return this.freed.promise;

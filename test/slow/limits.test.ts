@@ -63,7 +63,7 @@ describe.each(TRANSPORTS)('past a limit over %s, with a heap of 64 MB', (transpo
     const peaks = [];
     const hasLevelled = () => peaks.unshift(peak()) > 1 && peaks[0] === peaks[1];
     await expect.poll(hasLevelled, { timeout: 120_000, interval: 3000 }).toBe(true);
-    expect((await bystander.call('echo', [1])).result).toEqual([1]);
+    expect((await bystander.call('echo', ['x'.repeat(MiB)])).result[0]).toHaveLength(MiB);
     for (const pid of pids) process.kill(pid, 'SIGUSR2');
     for (const peer of peers) await peer.lines.find((line) => line.endsWith('"id":"large"}'));
     expect(peak()).toBeLessThan(512);
