@@ -3,8 +3,10 @@ import type { NodeId } from '../tickets/node-id.ts';
 import {
   type Arrival,
   type Channel,
+  type Ending,
   type NetworkPath,
   nodeIdOf,
+  type Proof,
   type Protocol,
   SHUTDOWN,
 } from '../transports/channel.ts';
@@ -28,6 +30,8 @@ export interface SessionStatus extends Omit<SessionInfo, 'proof'>, NetworkPath {
   bytesOut: number;
 }
 
+const GAVE_WAY: Ending = { kind: 'lost', reason: 'it was suspended, and a new session needed its place' };
+
 /** Admits clients, joins each to the backend in a session, and cuts off those that stop being allowed. */
 export class Bridge {
   private readonly sessions = new Map<Session, () => SessionStatus>();
@@ -37,13 +41,13 @@ export class Bridge {
   constructor(private readonly options: BridgeOptions) {}
 
   async handleArrival(arrival: Arrival): Promise<void> {
-    const { admission, backend } = this.options;
+    const { admission } = this.options;
     const { proof } = arrival;
     const firstVerdict = await admission.admit(proof);
     if (!firstVerdict.allowed) return this.refuse(arrival, firstVerdict.refusal);
     const client = await arrival.accept();
     if (!client) return;
-    const place = await backend.reserve(proof);
+    const place = await this.reserve(proof);
     // The waits above can be long, and the device may have been revoked meanwhile.
     const verdict = admission.check(proof);
     if (place && verdict.allowed && !this.isStopping) {
@@ -72,6 +76,24 @@ export class Bridge {
     const sessions = [...this.sessions.keys()];
     for (const session of sessions) session.close(SHUTDOWN);
     await Promise.all([backendStopped, ...sessions.map(({ closed }) => closed)]);
+  }
+
+  /**
+   * A suspended session gives way when there is no room. A client that was killed looks like one that sleeps, and is
+   * most likely the one that the same device now replaces.
+   */
+  private async reserve(proof: Proof): Promise<Place | undefined> {
+    const { backend } = this.options;
+    const place = await backend.reserve(proof);
+    if (place) return place;
+    const suspended = [...this.sessions].filter(
+      ([session, describe]) => session.isLive && describe().path === 'suspended',
+    );
+    const [session] = suspended.find(([, describe]) => describe().nodeId === nodeIdOf(proof)) ?? suspended[0] ?? [];
+    if (!session) return undefined;
+    session.abort(GAVE_WAY);
+    await session.closed;
+    return backend.reserve(proof);
   }
 
   private refuse(arrival: Arrival, refusal: Refusal | 'busy'): void {

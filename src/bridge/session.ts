@@ -61,9 +61,14 @@ export class Session {
 
   /** The first ending counts. A later, more urgent one only shortens the time for delivery. */
   close(ending: Ending): void {
-    if (ending.kind === 'refused') this.flush(ending, 0);
+    if (ending.kind === 'refused') this.abort(ending);
     else if (ending.kind === 'shutdown') this.flush(ending, limits.session.flushAtShutdown);
     else this.flushPatiently(ending);
+  }
+
+  /** Closes without delivering what is left. */
+  abort(ending: Ending): void {
+    this.flush(ending, 0);
   }
 
   /**
@@ -88,7 +93,7 @@ export class Session {
   }
 
   private flushPatiently(ending: Ending): void {
-    this.flush(ending, limits.session.flush, () => this.client.channel.bytesSent?.() ?? 0);
+    this.flush(ending, limits.session.flush, () => this.client.channel.progress?.() ?? 0);
   }
 
   private async closeWhenClientIsGone(outputEnded: Promise<void>): Promise<void> {

@@ -31,8 +31,8 @@ export interface Channel {
   takeBackQuestions?(): void;
   /** For channels over a network. */
   networkPath?(): NetworkPath;
-  /** How many bytes the network has taken so far. It tells a slow reader from a stalled one. */
-  bytesSent?(): number;
+  /** A number that grows for as long as delivery is worth waiting for. It tells a slow reader from a stalled one. */
+  progress?(): number;
 }
 
 /** What a client's handshake proved: that it holds a device's key, or the bridge's token. */

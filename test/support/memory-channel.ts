@@ -39,5 +39,5 @@ export class MemoryChannel implements Channel {
     this.closedWith = ending;
   }
 
-  bytesSent = () => this.taken;
+  progress = () => this.taken;
 }

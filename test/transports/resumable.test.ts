@@ -136,7 +136,7 @@ test('half a message of a suspended session counts against the budget until the 
   void other.dialer.send(note(0, 3 * MiB)).then(() => other.dialer.close(DONE, NEVER));
   const arrived = linesOf(other.bridge);
   await settle(500);
-  expect(other.dialer.bytesSent()).toBeLessThan(MiB);
+  expect(other.dialer.progress()).toBeLessThan(MiB);
   suspended.bridge.abort(DONE);
   expect(await arrived).toHaveLength(1);
 });
@@ -210,9 +210,9 @@ test('a pause does not look like a stalled reader, so the last output of a comma
   void bridge.send(note(0));
   void bridge.close(CRASH, NEVER);
   await pass(10 * SECOND);
-  const progress = bridge.bytesSent();
+  const progress = bridge.progress();
   await pass(10 * SECOND);
-  expect(bridge.bytesSent()).toBeGreaterThan(progress);
+  expect(bridge.progress()).toBeGreaterThan(progress);
   resume();
   expect([await linesOf(dialer), await dialer.ended]).toEqual([[line(0)], CRASH]);
 });
@@ -253,21 +253,6 @@ test('a late link does not displace its successor, and another device finds noth
   expect([dialer.state, bridge.state]).toEqual(['connected', 'connected']);
 });
 
-test('the session that has been suspended longest gives way, and never one that is connected', async () => {
-  const connected = begin();
-  const [recent, old] = [begin({}, connected.sessions), begin({}, connected.sessions)];
-  for (const { wire } of [old, recent]) {
-    await pass(SECOND);
-    wire.cut();
-    await pass(10 * SECOND);
-  }
-  const states = () => [connected, recent, old].map(({ bridge }) => bridge.state);
-  connected.sessions.giveWayTo('phone');
-  expect(states()).toEqual(['connected', 'suspended', 'ended']);
-  for (const _ of [1, 2]) connected.sessions.giveWayTo('phone');
-  expect(states()).toEqual(['connected', 'ended', 'ended']);
-});
-
 test.each([
   '{"received":1}\n',
   '{"received":-1}\n',
@@ -281,5 +266,5 @@ test.each([
   const sessions = new ResumableSessions(new MessageBudget(MiB), () => {});
   sessions.accept('laptop', { sessionId: '', linkNumber: 0 }, wire.bridge);
   void wire.dialer.control.write(Buffer.from(status));
-  expect([(await wire.dialer.closed).kind, sessions.liveCount]).toEqual(['failed', 0]);
+  expect([(await wire.dialer.closed).kind, sessions.size]).toEqual(['failed', 0]);
 });

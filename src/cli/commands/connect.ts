@@ -13,7 +13,7 @@ import { MessageBudget } from '../../transports/message-budget.ts';
 import { stdioChannel } from '../../transports/stdio.ts';
 import { dial } from '../dial.ts';
 import { logFault } from '../event-log.ts';
-import type { LogLevel } from '../log.ts';
+import { createLog, flushLog, type LogLevel } from '../log.ts';
 import { stopSignal } from '../signals.ts';
 
 interface ConnectFlags {
@@ -62,9 +62,8 @@ export async function connect(
 ): Promise<void> {
   const command: Command | undefined = program === undefined ? undefined : [findProgram(program), ...args];
   const budget = new MessageBudget(maxMessage);
-  const logLoaded = import('../log.ts').then(({ createLog }) => createLog(logLevel));
-  const onPause = (isPaused: boolean): void => void logLoaded.then((log) => logPause(log, isPaused));
-  const [remote, log] = await Promise.all([dial(protocol, address, { relay, maxMessage, onPause }), logLoaded]);
+  const log = createLog(logLevel);
+  const remote = await dial(protocol, address, { relay, maxMessage, onPause: (isPaused) => logPause(log, isPaused) });
   const client = command && (await startClient(command, budget));
   const session = new Session(client?.channel ?? stdioChannel(process.stdin, process.stdout, budget), remote.channel, {
     onFault: (from, fault, message) => logFault(log, faultEvent(from, fault, message)),
@@ -74,7 +73,7 @@ export async function connect(
     if (failure) throw remote.explain(failure);
     return client ? ((await client.exited).code ?? 1) : 0;
   });
-  const outcome = await Promise.race([finished, stopSignal()]);
+  const outcome = await Promise.race([finished, stopSignal()]).finally(flushLog);
   if (typeof outcome === 'string') session.close({ kind: 'shutdown', reason: 'the client was stopped' });
   await session.closed;
   process.exitCode = typeof outcome === 'string' ? 128 + constants.signals[outcome] : outcome;

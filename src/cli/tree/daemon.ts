@@ -67,7 +67,7 @@ export function addDaemon(program: Command, tail: readonly string[]): void {
 
   withExamples(program.command('doctor'), 'thunderbolt doctor', 'thunderbolt doctor <ticket>')
     .description("check this machine's set-up, or try a bridge")
-    .argument('[address...]', "a bridge's ticket, node id or URL")
+    .argument('[address...]', "a saved name, or a bridge's ticket, node id or URL")
     .option('--online', 'also try the model key, and connect to each registered server')
     .addOption(relayOption())
     .addOption(jsonOption())

@@ -38,7 +38,7 @@ function describePause(trust: Trust, nodeId: NodeId, isPaused: boolean): string 
 }
 
 export async function openIrohListener(
-  { protocol, name = protocol, maxSessions }: BridgeConfig,
+  { protocol, name = protocol }: BridgeConfig,
   config: IrohConfig,
   budget: MessageBudget,
   report: Report,
@@ -47,11 +47,15 @@ export async function openIrohListener(
   // `iroh pair` uses the key of a stopped bridge for a moment, and holds the outer lock while it does.
   const lock = await withLock(`identity-${name}`, () => tryLock(bridgeLockName('iroh', name)));
   if (!lock) throw nameInUse(name);
-  const identity = await loadIdentity(name);
   const relay = config.relay === 'n0' || config.relay === 'off' ? config.relay : new URL(config.relay);
   const alpns = [plainAlpn(protocol), delegatedAlpn(protocol), resumableAlpn(protocol)];
-  const host = await openHost({ name, identity, relay, bind: config.bind, alpns });
-  const trust = new Trust({ name, nodeId: identity.nodeId }, report);
+  const host = await loadIdentity(name)
+    .then((identity) => openHost({ name, identity, relay, bind: config.bind, alpns }))
+    .catch((error) => {
+      lock.release();
+      throw error;
+    });
+  const trust = new Trust({ name, nodeId: host.address().nodeId }, report);
   return {
     name,
     lock,
@@ -61,7 +65,7 @@ export async function openIrohListener(
       const isExpected = (nodeId: string): boolean => trust.judge(nodeId).allowed;
       const onPause = (nodeId: NodeId, isPaused: boolean): void =>
         report({ type: 'notice', notice: describePause(trust, nodeId, isPaused) });
-      void acceptPeers(host.endpoint, { ...events, protocol, budget, isExpected, maxSessions, onPause });
+      void acceptPeers(host.endpoint, { ...events, protocol, budget, isExpected, onPause });
       void reportAddress(host, info, report);
       trust.start();
     },

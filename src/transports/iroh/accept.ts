@@ -20,8 +20,6 @@ export interface AcceptOptions extends ListenerEvents {
   budget: MessageBudget;
   /** A hint that lets a device's handshake go first. It admits nobody. */
   isExpected(nodeId: NodeId): boolean;
-  /** With this many sessions, a suspended one gives way to a new one. */
-  maxSessions: number;
   onPause(nodeId: NodeId, isPaused: boolean): void;
 }
 
@@ -74,20 +72,11 @@ export async function acceptPeers(endpoint: Endpoint, options: AcceptOptions): P
   const throttle = new HandshakeThrottle();
   const bridge = endpoint.id().toString();
   const resumable = new ResumableSessions(options.budget, options.onPause);
-  let otherSessionCount = 0;
 
   async function openChannel(proven: Proven): Promise<Channel | undefined> {
     if (proven.kind === 'plain') return acceptPlain(proven.connection, options.budget);
     if (proven.kind === 'delegated') return new IrohChannel(proven.connection, proven.stream, options.budget);
     return resumable.accept(proven.nodeId, proven.hello, proven.link);
-  }
-
-  function makeRoomFor(channel: Channel, { kind, nodeId }: Proven): void {
-    if (kind !== 'resumable') {
-      otherSessionCount++;
-      void channel.ended.then(() => otherSessionCount--);
-    }
-    if (resumable.liveCount + otherSessionCount > options.maxSessions) resumable.giveWayTo(nodeId);
   }
 
   function toArrival(proven: Proven, source: string): Arrival {
@@ -97,7 +86,6 @@ export async function acceptPeers(endpoint: Endpoint, options: AcceptOptions): P
       accept: async () => {
         throttle.credit(source);
         channel = await openChannel(proven);
-        if (channel) makeRoomFor(channel, proven);
         return channel;
       },
       // A resumable channel would outlive its connection, so it is the channel that must be closed.

@@ -42,7 +42,7 @@ export class IrohChannel implements Channel {
     return networkPathOf(this.connection);
   }
 
-  bytesSent(): number {
+  progress(): number {
     return this.sentBytes;
   }
 

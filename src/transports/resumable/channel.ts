@@ -75,11 +75,6 @@ export class ResumableChannel implements Channel {
     this.use(link).maySend = true;
   }
 
-  /** For how long the other side has not been heard, in milliseconds. */
-  get silentFor(): number {
-    return this.silence.milliseconds;
-  }
-
   /** Whether this side has ended the session, and only waits to deliver what is left. */
   get isClosing(): boolean {
     return this.ownEnd !== undefined;
@@ -120,7 +115,7 @@ export class ResumableChannel implements Channel {
   }
 
   /** It also grows during a pause, which has its own time limit and must not be taken for a reader that stalled. */
-  bytesSent(): number {
+  progress(): number {
     return this.outbox.acknowledged + this.beatsWhilePaused;
   }
 

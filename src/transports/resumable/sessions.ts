@@ -1,17 +1,13 @@
 import type { NodeId } from '../../tickets/node-id.ts';
-import type { Ending } from '../channel.ts';
 import type { MessageBudget } from '../message-budget.ts';
 import { ResumableChannel } from './channel.ts';
 import { GONE, type Hello } from './hello.ts';
 import type { Link } from './link.ts';
 
 interface Entry {
-  device: NodeId;
   channel: ResumableChannel;
   linkNumber: number;
 }
-
-const GAVE_WAY: Ending = { kind: 'lost', reason: 'it was suspended, and a new session needed its place' };
 
 /** A bridge's resumable sessions. Each is found only by the device that began it. */
 export class ResumableSessions {
@@ -22,8 +18,8 @@ export class ResumableSessions {
     private readonly onPause: (device: NodeId, isPaused: boolean) => void,
   ) {}
 
-  get liveCount(): number {
-    return this.live().length;
+  get size(): number {
+    return this.entries.size;
   }
 
   /** The channel of a new session, or `undefined` if the link went to an earlier one or was turned away. */
@@ -41,22 +37,6 @@ export class ResumableSessions {
     return undefined;
   }
 
-  /**
-   * Ends one suspended session, if there is one, to make room for a device. A dialer that was killed looks the same as
-   * one that sleeps, and is most likely the one that the same device now replaces.
-   */
-  giveWayTo(device: NodeId): void {
-    const suspended = this.live().filter(({ channel }) => channel.state === 'suspended');
-    suspended.sort((a, b) => b.channel.silentFor - a.channel.silentFor);
-    const chosen = suspended.find((entry) => entry.device === device) ?? suspended[0];
-    chosen?.channel.abort(GAVE_WAY);
-  }
-
-  /** A closing session has no command any more, and so no place to give up. */
-  private live(): Entry[] {
-    return [...this.entries.values()].filter(({ channel }) => !channel.isClosing);
-  }
-
   private begin(key: string, device: NodeId, link: Link): ResumableChannel {
     const channel: ResumableChannel = new ResumableChannel(link, {
       side: 'bridge',
@@ -64,7 +44,7 @@ export class ResumableSessions {
       onState: (state) => state === 'ended' && this.entries.delete(key),
       onPause: (isPaused) => channel.isClosing || this.onPause(device, isPaused),
     });
-    this.entries.set(key, { device, channel, linkNumber: 0 });
+    this.entries.set(key, { channel, linkNumber: 0 });
     return channel;
   }
 }

@@ -10,7 +10,7 @@ const { heartbeat, suspendAfter, endAfter, afterSleep } = resumeLimits;
  * never ends a session by itself.
  */
 export class Silence {
-  milliseconds = 0;
+  private milliseconds = 0;
   private steps = 0;
   private lastStepAt = Date.now();
 

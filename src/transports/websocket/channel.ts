@@ -100,7 +100,7 @@ export class WebSocketChannel implements Channel {
     return { path: 'local', rttMs: this.heartbeat.rttMs };
   }
 
-  bytesSent(): number {
+  progress(): number {
     return this.sentBytes;
   }
 
