@@ -42,8 +42,9 @@ function byTranscript(conversation: Conversation, prompt: Prompt, heading: numbe
   const preamble = prompt.text.slice(0, heading);
   const rest = prompt.text.slice(heading + TRANSCRIPT_HEADING.length);
   const candidates = conversation.history.match(rest).flatMap(({ length, last }) => {
-    const own = { ...prompt, text: preamble + rest.slice(length) };
-    const fits = length > 0 && (last !== undefined || conversation.turns.wouldRetry(remember(own)));
+    const typed = rest.slice(length);
+    const own = { ...prompt, text: preamble + typed, typed };
+    const fits = length > 0 && (last !== undefined || conversation.wouldRetry(own));
     return fits ? { conversation, transcript: rest.slice(0, length), prompt: own, last } : [];
   });
   return candidates.length === 1 ? candidates[0] : undefined;
@@ -88,23 +89,6 @@ async function reopen(
   else conversations.unbind(conversation);
 }
 
-async function settleCandidate(conversations: Conversations, first: FirstPrompt): Promise<Candidate | undefined> {
-  let candidate = findCandidate(conversations, first);
-  while (candidate?.conversation.pending) {
-    await candidate.conversation.pending;
-    candidate = findCandidate(conversations, first);
-  }
-  if (!candidate || (await isAnotherLiveChat(candidate))) return undefined;
-  const { conversation } = candidate;
-  const { agent } = first.fresh;
-  if (agent && !conversation.agent && !conversation.pending) {
-    await conversation.during(() => reopen(conversations, conversation, agent, first.params));
-  }
-  // The conversation may have moved on during those waits.
-  candidate = findCandidate(conversations, first);
-  return candidate?.conversation === conversation && !conversation.pending ? candidate : undefined;
-}
-
 function adopt(conversations: Conversations, first: FirstPrompt, candidate: Candidate, freshAgent: Agent): void {
   const { fresh, holder, request } = first;
   const { conversation, transcript, prompt, last } = candidate;
@@ -128,22 +112,49 @@ function adopt(conversations: Conversations, first: FirstPrompt, candidate: Cand
   else conversation.prompt(holder, request, prompt, transcript && TRANSCRIPT_HEADING + transcript);
 }
 
+/** A conversation of the device that is being opened or matched. It may be about to get this chat's previous prompt. */
+function findUnsettled(conversations: Conversations, { holder }: FirstPrompt): Conversation | undefined {
+  return conversations.all.find(({ pending, devices }) => pending && devices.has(holder.client.device));
+}
+
+/** Gives the conversation that has taken the prompt, if any. Prompts are matched one at a time, as they arrived. */
+async function tryToAdopt(conversations: Conversations, first: FirstPrompt): Promise<Conversation | undefined> {
+  const { fresh, params } = first;
+  for (let other = findUnsettled(conversations, first); other; other = findUnsettled(conversations, first)) {
+    await other.pending;
+  }
+  const candidate = findCandidate(conversations, first);
+  if (!candidate) return undefined;
+  const { conversation } = candidate;
+  let adopter: Conversation | undefined;
+  await conversation.during(async () => {
+    if (await isAnotherLiveChat(candidate)) return;
+    if (fresh.agent && !conversation.agent) await reopen(conversations, conversation, fresh.agent, params);
+    // The conversation's turn may have moved on during those waits.
+    const present = findCandidate(conversations, first);
+    if (!fresh.agent || present?.conversation !== conversation) return;
+    adopt(conversations, first, present, fresh.agent);
+    adopter = conversation;
+  });
+  return adopter;
+}
+
 /** Gives a new session's first prompt to the conversation that it continues, or else to the new session. */
 export function routeFirstPrompt(conversations: Conversations, first: FirstPrompt): void {
   const { fresh, holder, request, prompt } = first;
-  if (!findCandidate(conversations, first)) {
+  const mayMatchSoon = findTranscript(prompt.text) >= 0 && findUnsettled(conversations, first);
+  if (!mayMatchSoon && !findCandidate(conversations, first)) {
     fresh.prompt(holder, request, prompt);
     return;
   }
   void fresh.during(async () => {
-    const candidate = await settleCandidate(conversations, first);
-    if (!fresh.agent) return;
-    if (candidate) adopt(conversations, first, candidate, fresh.agent);
-    else {
+    const adopter = await tryToAdopt(conversations, first);
+    if (!adopter && fresh.agent) {
       fresh.hold(holder);
       fresh.prompt(holder, request, prompt);
     }
     // A prompt runs even if its client has left meanwhile.
-    if (holder.client.state === 'closed') (candidate?.conversation ?? fresh).release();
+    const conversation = adopter ?? fresh;
+    if (holder.client.state === 'closed' && conversation.holder?.client === holder.client) conversation.release();
   });
 }

@@ -90,10 +90,10 @@ export class KeptBackend implements Backend {
     }
   }
 
-  /** Those without a connection or a running turn, the longest quiet first. */
+  /** Those without a connection, a running turn or a prompt that is being matched, the longest quiet first. */
   private idleAgents(): Agent[] {
     const isIdle = (agent: Agent): boolean =>
-      !agent.isUsed && !this.conversations.of(agent).some(({ turns }) => turns.running);
+      !agent.isUsed && !this.conversations.of(agent).some(({ turns, pending }) => turns.running || pending);
     return [...this.agents.keys()].filter(isIdle).sort((a, b) => a.lastActivity - b.lastActivity);
   }
 

@@ -116,6 +116,12 @@ export class Conversation {
     for (const message of this.settings.presentAll(sessionId, this.turns.missed.length > 0)) client.put(message);
   }
 
+  /** Whether the prompt repeats one whose reply was cut: that of a kept turn, or `/catchup`, which has no turn. */
+  wouldRetry(prompt: Prompt): boolean {
+    const memory = remember(prompt);
+    return textBeforeCatchUp(prompt) === undefined ? this.turns.wouldRetry(memory) : this.repeatsLastPrompt(memory);
+  }
+
   /** `context` is text in the request that the agent needs even if this prompt is not run. */
   prompt(holder: Holder, request: Message, prompt: Prompt, context?: string): void {
     const waiting = this.turns.list.filter(({ state }) => state.name === 'queued');
@@ -126,7 +132,7 @@ export class Conversation {
     const beforeCatchUp = this.hooks.keepsTurns ? textBeforeCatchUp(prompt) : undefined;
     const isFirst = this.history.isEmpty;
     const memory = remember(prompt);
-    const exchange = this.history.add(prompt, this.lastPrompt !== undefined && isSameMessage(this.lastPrompt, memory));
+    const exchange = this.history.add(prompt, this.repeatsLastPrompt(memory));
     this.lastPrompt = memory;
     this.devices.add(holder.client.device);
     if (this.agent) this.hooks.onUse(this.agent, holder.client);
@@ -200,6 +206,10 @@ export class Conversation {
     const { kind, summary } = turn?.outcome ?? { kind: 'interrupted' as const, summary: remarks.lostInCrash };
     const cutTurn = turn && { prompt: turn.prompt.hash, kind, summary, wasDelivered: turn.wasDelivered };
     return { ids, agentSessionId, cwd, devices: [...this.devices], exchanges: this.history.toStored(), cutTurn };
+  }
+
+  private repeatsLastPrompt(memory: PromptMemory): boolean {
+    return this.lastPrompt !== undefined && isSameMessage(this.lastPrompt, memory);
   }
 
   private run(request: Message, sender: object, onResponse: (response: Message, isAgents: boolean) => void): void {

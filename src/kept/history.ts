@@ -7,7 +7,7 @@ const ANOTHER_ENTRY = /(?:^|\n\n)(?:user|assistant): /;
 
 /** One prompt and its reply, as a transcript would show them. */
 export interface StoredExchange {
-  /** The transcript has one of these. */
+  /** The transcript has one of these. The longest comes first, because it can start with a shorter one. */
   asked: Digest[];
   /** Missing while the reply is open, and for one too long to follow. */
   reply?: Digest | undefined;
@@ -15,6 +15,7 @@ export interface StoredExchange {
   mayBeCut: boolean;
   /** Whether the next exchange has the same prompt, and so may have replaced this one in the chat. */
   isRepeated?: boolean;
+  isTranscript?: boolean;
 }
 
 export class Exchange {
@@ -90,9 +91,12 @@ export class History {
 
   add(prompt: Prompt, repeatsLast: boolean): Exchange {
     const last = this.exchanges.at(-1);
-    if (last && repeatsLast) last.stored.isRepeated = true;
+    // The exchange that stands for a whole transcript has no reply to replace.
+    if (last && repeatsLast && !last.stored.isTranscript) last.stored.isRepeated = true;
     const canHaveTranscript = this.exchanges.every(({ stored }) => stored.isRepeated);
-    const asked = Array.from(formsInTranscript(prompt, canHaveTranscript), digestOf);
+    const asked = Array.from(formsInTranscript(prompt, canHaveTranscript), digestOf).sort(
+      (a, b) => b.length - a.length,
+    );
     const exchange = new Exchange({ asked, mayBeCut: true }, '');
     // An exchange that nothing matches stands for a history too long to follow.
     if (this.exchanges.length >= limits.history.exchanges)
@@ -106,11 +110,14 @@ export class History {
   /** Once a transcript has been seen, it says exactly what the chat holds. */
   replaceWith(transcript: string): void {
     this.exchanges = transcript
-      ? [new Exchange({ asked: [digestOf(transcript)], reply: digestOf(''), mayBeCut: false })]
+      ? [new Exchange({ asked: [digestOf(transcript)], reply: digestOf(''), mayBeCut: false, isTranscript: true })]
       : [];
   }
 
-  /** The ways in which the text starts with this history: all of it, or all but the last exchange, as in a retry. */
+  /**
+   * The ways in which the text starts with this history: all of it, or all but the last exchange. The latter counts
+   * only if the rest of the text retries that exchange, which the caller has to check.
+   */
   match(text: string): HistoryMatch[] {
     const last = this.exchanges.at(-1);
     let positions = new Set([0]);
@@ -130,7 +137,7 @@ export class History {
     );
     const withoutLast = [...positions].map((length) => ({ length, last: undefined }));
     // A transcript that goes on is another chat's, or has turns that this conversation never saw.
-    return [...whole, ...withoutLast].filter(({ length }) => !ANOTHER_ENTRY.test(text.slice(length)));
+    return [...whole.filter(({ length }) => !ANOTHER_ENTRY.test(text.slice(length))), ...withoutLast];
   }
 
   toStored(): StoredExchange[] {

@@ -51,7 +51,9 @@ function takeOver(conversation: Conversation, agent: Agent, client: Client, sess
   const { running, missed } = conversation.turns;
   const wantsHistory = envelopeOf(request).method === 'session/load';
   if (!running && (wantsHistory || missed.length === 0)) {
-    void askAgentToOpen(conversation, agent, client, request);
+    const open = (): Promise<boolean> => askAgentToOpen(conversation, agent, client, request);
+    // If this client leaves, the rest of the history must not be taken for a turn's output.
+    void (wantsHistory ? conversation.during(open) : open());
     return;
   }
   if (wantsHistory) client.say(sessionId, asParagraph(remarks.loadedDuringTurn, true));
@@ -62,6 +64,11 @@ function takeOver(conversation: Conversation, agent: Agent, client: Client, sess
 /** Handles `session/resume` and `session/load`. */
 export function openAgain(conversations: Conversations, client: Client, sessionId: string, request: Message): void {
   const known = conversations.get(sessionId);
+  if (known?.newWith && client.isApp) {
+    // The app stores an id only as it prompts, so that prompt was lost. Once refused, it sends its transcript again.
+    client.put(errorFor(request, 'That session was never prompted.', ErrorCode.NotFound));
+    return;
+  }
   if (known?.agent) {
     takeOver(known, known.agent, client, sessionId, request);
     return;

@@ -23,6 +23,8 @@ export interface Prompt {
   text: string;
   /** A hash of all other blocks. */
   attachments: string;
+  /** The user's own part of the text, where a transcript has shown at which point that starts. */
+  typed?: string;
 }
 
 /** What is remembered of a prompt, to know it when it comes again. */
@@ -83,10 +85,13 @@ export function* formsInTranscript(prompt: Prompt, canHaveTranscript: boolean): 
   if (heading >= 0) {
     const from = heading + TRANSCRIPT_HEADING.length;
     for (const start of paragraphStarts(text, from)) yield text.slice(from, start) + entry(start);
-    return;
   }
   yield entry(0);
-  if (STARTS_WITH_PREAMBLE.test(text) || MAY_HAVE_PREFIX.test(text)) yield* paragraphStarts(text, 0).map(entry);
+  if (!STARTS_WITH_PREAMBLE.test(text) && !MAY_HAVE_PREFIX.test(text)) return;
+  // The user may have typed that heading. If not, no chat shows this prompt without the transcript before it.
+  yield* paragraphStarts(text, 0)
+    .filter((start) => heading < 0 || start <= heading)
+    .map(entry);
 }
 
 export function remember(prompt: Prompt): PromptMemory {
@@ -101,10 +106,17 @@ function isFirstPromptsPreamble(fuller: readonly string[], other: readonly strin
   return other.every((paragraph) => text.includes(paragraph));
 }
 
+/** Whether the prompt may be that text of the user's, after some preamble. */
+function canBeTyped(typed: string | undefined, prompt: PromptMemory): boolean {
+  if (typed === undefined) return true;
+  return prompt.typed === undefined ? (BLANK_LINE + prompt.text).endsWith(BLANK_LINE + typed) : prompt.typed === typed;
+}
+
 /** Whether the user has sent the same message again. The app leaves the skills and the transcript out of a retry. */
 export function isSameMessage(a: PromptMemory, b: PromptMemory): boolean {
   if (a.hash === b.hash) return true;
   if (a.text === undefined || b.text === undefined || a.attachments !== b.attachments) return false;
+  if (!canBeTyped(a.typed, b) || !canBeTyped(b.typed, a)) return false;
   const [first, second] = [a.text.split(BLANK_LINE), b.text.split(BLANK_LINE)];
   if (first.at(-1) !== second.at(-1)) return false;
   while (first.length > 0 && first.at(-1) === second.at(-1)) {

@@ -34,7 +34,7 @@ export interface RecordTotal {
 const textOf = (entry: RecordEntry): string =>
   entry.kind === 'message' ? entry.text : entry.isText ? entry.content : '';
 
-/** What an agent sent during one turn, within a bound. Tool calls and thoughts give way before any text does. */
+/** What an agent sent during one turn, within a bound. All else gives way before any text does. */
 export class TurnRecord {
   textLength = 0;
   hasToolCalls = false;
@@ -57,7 +57,8 @@ export class TurnRecord {
       this.resize(last, content.length);
     } else {
       this.last = this.entryFor(update, content);
-      (update.text || update.type === 'agent_message_chunk' ? this.texts : this.others).push(this.last);
+      const isText = this.last.kind === 'chunks' ? this.last.isText : update.text !== '';
+      (isText ? this.texts : this.others).push(this.last);
       this.resize(this.last, limits.record.overhead + (update.joinKey ? content.length : update.message.bytes.length));
     }
     this.textLength += update.text.length;
@@ -118,30 +119,32 @@ export class TurnRecord {
   }
 
   private shrinkTo(size: number): void {
-    this.dropped.updates += this.dropOldest(this.others, this.others.length, size).length;
-    for (const entry of this.dropOldest(this.texts, this.texts.length - 1, size)) {
-      this.dropped.characters += textOf(entry).length;
-    }
-    const [final] = this.texts;
-    if (this.size <= size || !final) return;
-    if (final.kind === 'message') {
-      this.dropped.characters += final.text.length;
-      this.dropOldest(this.texts, 1, size);
-      return;
-    }
-    // The cut must not fall inside a surrogate pair.
-    const kept = final.content.slice(this.size - size).replace(/^[\udc00-\udfff]/, '');
-    const cut = final.content.length - kept.length;
-    final.content = kept;
-    final.textOffset += cut;
-    this.dropped.characters += cut;
-    this.resize(final, -cut);
+    this.dropped.updates += this.dropOldest(this.others, size).length;
+    const gone = this.dropOldest(this.texts, size);
+    for (const entry of gone) this.dropped.characters += textOf(entry).length;
+    const newest = gone.at(-1);
+    if (newest) this.restoreEnd(newest, size - this.size - limits.record.overhead);
   }
 
-  private dropOldest(entries: RecordEntry[], most: number, size: number): RecordEntry[] {
+  /** Takes back up to that many characters of a dropped entry, which may hold the whole final answer. */
+  private restoreEnd(entry: RecordEntry, room: number): void {
+    const text = textOf(entry);
+    const end = text.slice(Math.max(text.length - room, 0));
+    // The cut must not fall inside a surrogate pair. A copy is made, since a slice keeps all of its source in memory.
+    const content = structuredClone(end.replace(/^[\udc00-\udfff]/, ''));
+    if (!content) return;
+    const fields = entry.kind === 'chunks' ? entry.fields : { sessionUpdate: entry.type };
+    const placed = { order: entry.order, textOffset: entry.textOffset + text.length - content.length, size: 0 };
+    const restored: JoinedChunks = { ...placed, kind: 'chunks', joinKey: '', fields, content, isText: true };
+    this.texts.unshift(restored);
+    this.resize(restored, limits.record.overhead + content.length);
+    this.dropped.characters -= content.length;
+  }
+
+  private dropOldest(entries: RecordEntry[], size: number): RecordEntry[] {
     let count = 0;
     for (const entry of entries) {
-      if (count === most || this.size <= size) break;
+      if (this.size <= size) break;
       this.resize(entry, -entry.size);
       // Nothing may be joined to an entry that is gone.
       if (entry.kind === 'chunks') Object.assign(entry, { joinKey: '' });

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { App } from './app.ts';
@@ -23,6 +23,11 @@ export function scriptedAgent(...flags: string[]) {
     ran: () => prompts().map(({ params }) => params.prompt.map(({ text }) => text).join('\n\n')),
     waits: (name: string) => expect.poll(() => journal().some(({ waiting }) => waiting === name)).toBe(true),
     finishes: (count = 1) => expect.poll(() => journal().filter(({ finished }) => finished).length).toBe(count),
+    /** Holds back each `session/<method>` until the returned function is called. */
+    hold(method: string) {
+      writeFileSync(join(folder, `hold-${method}`), '');
+      return () => rmSync(join(folder, `hold-${method}`));
+    },
     letPass: (name: string) => writeFileSync(join(folder, name), ''),
   };
 }
