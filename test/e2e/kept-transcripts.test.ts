@@ -110,6 +110,24 @@ describe('it is a new conversation', () => {
     await isNew(copyOf(chat, app), agent);
   });
 
+  test('in another directory', async () => {
+    const { chat, bridge, machine } = await startScripted();
+    await chat.send('first');
+    const peer = await bridge.dial();
+    const { sessionId } = (await peer.call('session/new', { cwd: machine.home, mcpServers: [] })).result;
+    const text = 'Conversation so far:\n\nuser: first\n\nassistant: Reply to first.\n\nstate';
+    await peer.call('session/prompt', { sessionId, prompt: [{ type: 'text', text }] });
+    expect(peer.lines.items.join()).toMatch('[plain, prompt 1]');
+  });
+
+  test('if the chat has gone on past a message that never arrived', async () => {
+    const { app, chat, agent } = await startScripted();
+    await chat.send('first');
+    chat.messages.push(new ChatMessage('user', 'lost'));
+    app.lose('closed');
+    await isNew(chat, agent);
+  });
+
   test('if two conversations have that history', async () => {
     const { app, chat, agent } = await startScripted();
     await chat.send('hello');

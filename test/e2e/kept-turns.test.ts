@@ -163,6 +163,24 @@ test('a long turn keeps its final answer, announces what it still updates, and n
   expect([reply.error, [...reply.calls]]).toEqual([undefined, [['a', { title: 'Run a', status: 'completed' }]]]);
 });
 
+test('session/load during a turn is answered by the bridge, and the turn goes on', async () => {
+  const { chat, agent } = await cut(WORK, 'closed', { agentFlags: ['--load-only'] });
+  await chat.show();
+  agent.letPass('go');
+  expect((await chat.send('/catchup')).text).toMatch(/One\.Two\.\s+\*That turn finished/);
+  expect(agent.received().filter(({ method }) => method === 'session/load')).toEqual([]);
+});
+
+test("another client's clean close is a receipt", async () => {
+  const { bridge, machine, keptTurns } = await startScripted({ transport: 'wss' });
+  const peer = await bridge.dial();
+  const editor = await appAcpClient(peer.lines, peer.send);
+  await editor.prompt(await editor.newSession(), 'first');
+  peer.socket.close(1000);
+  await expect.poll(async () => (await machine.json('status'))[0].sessions).toEqual([]);
+  expect(await keptTurns()).toEqual([]);
+});
+
 describe('taking over', () => {
   test('another device gets a running turn at once, and the old connection is told', async () => {
     const { chat, agent, anotherDevice } = await startScripted();
@@ -251,6 +269,15 @@ describe('failures', () => {
     expect(agent.ran()).toHaveLength(2);
   });
 
+  test('but not if that reply has shown a missed turn, which a retry would take off the screen', async () => {
+    const { chat, agent } = await cut();
+    agent.letPass('go');
+    expect(await chat.send('fail busy')).toMatchObject({
+      text: expect.stringMatching(/One\.Two\.[\s\S]*busy/),
+      error: expect.stringMatching(NO_RETRY),
+    });
+  });
+
   test.each([
     ['exit', 'No reply: the command exited with code 3.'],
     ['call a; fail no credit', 'no credit'],
@@ -272,7 +299,8 @@ describe('failures', () => {
     ['SIGTERM', 'bridge is stopping'],
     ['SIGKILL', 'cut off when the bridge ended'],
   ] as const)('after %s of the bridge, a retry says what happened instead of running', async (signal, why) => {
-    const { chat, agent, restart } = await cut();
+    const { chat, agent, restart, isStored } = await cut();
+    await isStored();
     await restart(signal);
     expect((await chat.retry()).text).toMatch(new RegExp(`no longer kept[\\s\\S]*${why}[\\s\\S]*not run again`));
     expect(agent.ran()).toEqual([WORK]);
@@ -330,6 +358,42 @@ describe('limits', () => {
     expect((await chat.send('state')).text).toMatch(/One\.Two\.[\s\S]*prompt 2/);
   });
 
+  test('an agent whose turns were all seen gives way before an older one with a missed turn', async () => {
+    const { agent, machine, anotherDevice, keptStates } = await cut(WORK, 'closed', { flags: ['--max-sessions', '2'] });
+    agent.letPass('go');
+    await expect.poll(keptStates).toEqual(['finished']);
+    const laptop = anotherDevice();
+    const seen = laptop.newChat();
+    await seen.send('mine');
+    await seen.send('/catchup');
+    laptop.lose('closed');
+    await expect.poll(async () => (await machine.json('status'))[0].sessions).toEqual([]);
+    await laptop.connect();
+    expect(agent.prompts().map(({ pid }) => isRunning(pid))).toEqual([true, false]);
+  });
+
+  test('the oldest of five connections that join one agent makes way', async () => {
+    const { anotherTab } = await cut(WORK, 'closed', { flags: ['--max-sessions', '1'] });
+    const guests = [];
+    while (guests.length < 5) guests.push(await anotherTab().connect());
+    await expect.poll(() => guests.map(({ isGone }) => isGone)).toEqual([true, false, false, false, false]);
+  });
+
+  test('four prompts wait behind a missed turn, and a fifth is refused', async () => {
+    const { app, chat, agent } = await cut();
+    for (const text of ['a', 'b', 'c', 'd']) {
+      void chat.send(text);
+      await chat.shows('One.');
+      app.reload();
+    }
+    const refused = chat.send('e');
+    await expect.poll(() => chat.reply.text).toMatch('Too many messages');
+    expect((await refused).error).toMatch(NO_RETRY);
+    agent.letPass('go');
+    await agent.finishes(5);
+    expect(agent.ran()).toEqual([WORK, 'a', 'b', 'c', 'd']);
+  });
+
   test('a spare waits beside a kept agent, and an agent without a session is not kept', async () => {
     const { app, agent } = await cut();
     const started = () => agent.journal().flatMap(({ pid, started }) => (started ? pid : []));
@@ -364,6 +428,15 @@ describe('the owner', () => {
     await machine.json('iroh', 'revoke', device.id);
     await expect.poll(() => isRunning(agent.prompts()[0].pid), { timeout: 2500 }).toBe(false);
     expect(await keptTurns()).toEqual([]);
+  });
+
+  test('`stop --turn` ends an agent that ignores it', async () => {
+    const { chat, agent, machine, keptTurns } = await cut('say One.; wait go; hang');
+    agent.letPass('go');
+    await agent.waits('for ever');
+    await machine.json('stop', '--turn', (await keptTurns())[0].id);
+    await expect.poll(() => isRunning(agent.prompts()[0].pid)).toBe(false);
+    expect((await chat.send('/catchup')).text).toMatch(/One\.[\s\S]*stopped on the host/);
   });
 
   test('status lists a kept turn, `stop --turn` ends it alone, and the audit log has its story', async () => {

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { App } from './app.ts';
@@ -56,6 +56,11 @@ export async function startScripted({ agentFlags = [], ...setup }: BridgeSetup &
     },
     keptTurns: async () => (await machine.json('status'))[0].keptTurns,
     keptStates: async () => (await scripted.keptTurns()).map(({ state }) => state),
+    /** A conversation is stored a moment after it changes. */
+    isStored: () =>
+      expect
+        .poll(() => readdirSync(join(machine.home, 'kept'), { recursive: true }).some((name) => name.endsWith('.json')))
+        .toBe(true),
     async restart(signal: NodeJS.Signals = 'SIGTERM') {
       await scripted.bridge.process.stop(signal);
       app.lose('closed');
