@@ -192,6 +192,10 @@ export class App {
       this.connection = new Connection(peer);
       return this.connection.initialize();
     });
+    this.#connecting.catch(() => {
+      // A dial that failed is tried again with the next message.
+      if (!this.connection) this.#connecting = undefined;
+    });
     return this.#connecting;
   }
 

@@ -43,11 +43,7 @@ export class LossyTab {
   }
 
   async #dial() {
-    if (this.#isLostAt('the dial')) {
-      // The app dials again only if its last connection is gone.
-      this.app.connection = { isGone: true, abandon() {}, peer: { drop() {} } } as never;
-      throw new Error('{"kind":"connection-lost"}');
-    }
+    if (this.#isLostAt('the dial')) throw new Error('{"kind":"connection-lost"}');
     const peer = await this.dial();
     this.#peer = peer;
     const lines = new Inbox<string>();

@@ -150,7 +150,9 @@ export async function startCrowd(seed: number, { agentFlags, places, people }: S
   }
 
   function newStory(name: string, tab: LossyTab, length: number, dice: Dice) {
-    stories.push(new Story(name, tab.app.newChat(), length, dice));
+    stories.push(
+      Object.assign(new Story(name, tab.app.newChat(), length, dice), { log: `\n${agentFlags} ${places} places` }),
+    );
     return stories.at(-1);
   }
 
@@ -180,7 +182,7 @@ export async function startCrowd(seed: number, { agentFlags, places, people }: S
   /** One person has two tabs and up to three chats going, and leaves each chat only when nothing is missed. */
   async function visit(person: number, turns: number) {
     const name = `v${visits++}`;
-    const dice = new Dice(`${seed} ${name}`);
+    const dice = new Dice(`${seed} ${agentFlags} ${places} ${name}`);
     // Only the session's id leads another device to a conversation, and a forgetful agent's is never sent.
     const owners = places < 2 * people ? [person] : [person, isForgetful ? person : person + 1];
     const tabs = owners.map((owner) => newTab(devices[owner % 2], dice));
