@@ -17,6 +17,11 @@ interface Side extends Party {
   channel: Channel;
 }
 
+function isRefusedBy(channel: Channel, { envelopes: [only, ...others] }: Message, fault: Fault): boolean {
+  if (!only || others.length > 0) return false;
+  return channel.refuseFaulty?.(only, `The message ${fault.description}.`) ?? false;
+}
+
 const STATES = ['open', 'answering', 'flushing', 'closing', 'closed'] as const;
 export type SessionState = (typeof STATES)[number];
 
@@ -159,6 +164,7 @@ export class Session {
       const fault = findFault(message, from);
       if (fault) {
         this.hooks.onFault(from.role, fault, message);
+        if (isRefusedBy(to.channel, message, fault)) continue;
         const { toSender, toReceiver } = errorsInPlaceOf(message, fault, from, to);
         returned.push(...toSender);
         passed.push(...toReceiver);

@@ -117,6 +117,7 @@ export async function startBridge(config: BridgeConfig, hooks: BridgeHooks): Pro
   for (const notice of target.notices) report({ type: 'notice', notice });
 
   const stopped = stopRequest.promise.then(async (failure) => {
+    await kept?.collectReceipts();
     await bridge.stop();
     trust?.stop();
     await listener.close();

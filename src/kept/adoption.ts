@@ -25,7 +25,7 @@ export interface FirstPrompt {
 interface Candidate {
   conversation: Conversation;
   transcript: string;
-  /** Without the transcript. */
+  /** Without the part of the transcript that matched. */
   prompt: Prompt;
   last: HistoryMatch['last'];
 }
@@ -33,9 +33,8 @@ interface Candidate {
 /** A first turn has no transcript, so only the very same prompt, for a turn that is still kept, can point to it. */
 function asRetryOfFirstTurn(conversation: Conversation, prompt: Prompt, hash: string): Candidate | undefined {
   const turn = conversation.turns.list.at(-1);
-  if (!turn?.origin || turn.prompt.hash !== hash) return undefined;
-  const isFirstTurn = conversation.history.match('').some(({ last }) => !last);
-  return isFirstTurn ? { conversation, transcript: '', prompt, last: undefined } : undefined;
+  if (!turn?.hasContent || turn.prompt.hash !== hash || !conversation.history.isOneTurn) return undefined;
+  return { conversation, transcript: '', prompt, last: undefined };
 }
 
 function byTranscript(conversation: Conversation, prompt: Prompt, heading: number): Candidate | undefined {
@@ -50,18 +49,34 @@ function byTranscript(conversation: Conversation, prompt: Prompt, heading: numbe
   return candidates.length === 1 ? candidates[0] : undefined;
 }
 
+/** Going on past messages that never arrived is worth it only for a turn that would otherwise be lost. */
+function pastUnsentMessages(conversation: Conversation, prompt: Prompt, heading: number): Candidate | undefined {
+  if (conversation.turns.list.every(({ wasDelivered }) => wasDelivered)) return undefined;
+  const start = heading + TRANSCRIPT_HEADING.length;
+  const [match, ...others] = conversation.history.matchBeforeUnsent(prompt.text.slice(start));
+  if (!match || others.length > 0) return undefined;
+  const end = start + match.length;
+  // The agent gets those messages as a short transcript.
+  const own = { ...prompt, text: prompt.text.slice(0, start) + prompt.text.slice(end) };
+  return { conversation, transcript: prompt.text.slice(start, end), prompt: own, last: match.last };
+}
+
 /** The one conversation that the prompt continues. If two could be meant, neither is. */
 function findCandidate(conversations: Conversations, { fresh, holder, prompt }: FirstPrompt): Candidate | undefined {
   const { client } = holder;
   const heading = findTranscript(prompt.text);
   const { hash } = remember(prompt);
-  const candidates = conversations.all.flatMap((conversation) => {
-    if (!conversation.devices.has(client.device) || conversation.cwd !== fresh.cwd) return [];
+  const eligible = conversations.all.filter((conversation) => {
+    if (!conversation.devices.has(client.device) || conversation.cwd !== fresh.cwd) return false;
     // On one connection the app keeps each chat's session, so one that is open here is another chat's.
-    if (conversation.holder?.client === client) return [];
+    return conversation.holder?.client !== client;
+  });
+  const exact = eligible.flatMap((conversation) => {
     const retry = asRetryOfFirstTurn(conversation, prompt, hash);
     return retry ?? (heading < 0 ? undefined : byTranscript(conversation, prompt, heading)) ?? [];
   });
+  const isDecided = exact.length > 0 || heading < 0;
+  const candidates = isDecided ? exact : eligible.flatMap((each) => pastUnsentMessages(each, prompt, heading) ?? []);
   return candidates.length === 1 ? candidates[0] : undefined;
 }
 
@@ -98,12 +113,12 @@ function adopt(conversations: Conversations, first: FirstPrompt, candidate: Cand
     conversation.agentSessionId = fresh.agentSessionId;
     conversation.settings = fresh.settings;
   } else if (freshAgent.supports('close')) void freshAgent.call('session/close', { sessionId: fresh.agentSessionId });
-  const leaveFreshAgent = freshAgent.addUser(holder.client);
   conversations.forget(fresh);
   if (!hasOwnSession) conversations.bind(conversation, freshAgent);
+  // This may be another chat that starts with the same words. The first one must then not come back to the same session.
+  if (!transcript) conversation.retiredIds = [...conversation.ids];
   conversations.addId(conversation, holder.sessionId);
   conversation.hold(holder);
-  leaveFreshAgent();
 
   if (last) conversation.turns.confirmByTranscript(last);
   conversation.history.replaceWith(transcript);
@@ -127,7 +142,7 @@ async function tryToAdopt(conversations: Conversations, first: FirstPrompt): Pro
   if (!candidate) return undefined;
   const { conversation } = candidate;
   let adopter: Conversation | undefined;
-  await conversation.during(async () => {
+  await conversation.holdMessagesDuring(async () => {
     if (await isAnotherLiveChat(candidate)) return;
     if (fresh.agent && !conversation.agent) await reopen(conversations, conversation, fresh.agent, params);
     // The conversation's turn may have moved on during those waits.
@@ -147,7 +162,7 @@ export function routeFirstPrompt(conversations: Conversations, first: FirstPromp
     fresh.prompt(holder, request, prompt);
     return;
   }
-  void fresh.during(async () => {
+  void fresh.holdMessagesDuring(async () => {
     const adopter = await tryToAdopt(conversations, first);
     if (!adopter && fresh.agent) {
       fresh.hold(holder);

@@ -8,7 +8,7 @@ import { type Answer, answerIn, asObject, errorFor, ownRequest } from './acp.ts'
 import { LocalChannel } from './local-channel.ts';
 import { OpenRequests } from './open-requests.ts';
 
-/** A connection that an agent sends to. */
+/** A connection that has started an agent or opened a session in it. It stays a user until it ends. */
 export interface AgentUser {
   readonly room: Promise<void> | undefined;
   endIfStalled(): void;
@@ -30,10 +30,10 @@ export class Agent {
   /** Its reply to `initialize`. */
   introduction: Message | undefined;
   lastActivity = Date.now();
+  wasPrompted = false;
   private readonly channel: LocalChannel;
   private readonly session: Session;
-  /** Each user, with the number of reasons for which it is one. */
-  private readonly users = new Map<AgentUser, number>();
+  private readonly users = new Set<AgentUser>();
   private usersChanged = deferred();
   private ending: Ending | undefined;
   private expiry: NodeJS.Timeout | undefined;
@@ -90,14 +90,16 @@ export class Agent {
     );
   }
 
-  /** Returns a function that takes this use back. */
-  addUser(user: AgentUser): () => void {
+  addUser(user: AgentUser): void {
     clearTimeout(this.expiry);
-    this.countUser(user, 1);
-    return () => {
-      this.countUser(user, -1);
-      if (!this.isUsed && !this.ending) this.hooks.onUnused(this);
-    };
+    this.users.add(user);
+    this.announceUsersChanged();
+  }
+
+  removeUser(user: AgentUser): void {
+    this.users.delete(user);
+    this.announceUsersChanged();
+    if (!this.isUsed && !this.ending) this.hooks.onUnused(this);
   }
 
   /** Ends the agent once it has been without users and messages for that long. */
@@ -119,14 +121,11 @@ export class Agent {
     this.channel.end(ending);
     this.requests.failAll(`No reply: ${ending.reason}.`);
     // A client cannot be told that only some of its sessions are gone. On a new connection it opens them again.
-    for (const user of [...this.users.keys()]) user.end(ending);
+    for (const user of [...this.users]) user.end(ending);
     this.hooks.onEnded(this, ending);
   }
 
-  private countUser(user: AgentUser, change: number): void {
-    const count = (this.users.get(user) ?? 0) + change;
-    if (count > 0) this.users.set(user, count);
-    else this.users.delete(user);
+  private announceUsersChanged(): void {
     this.usersChanged.resolve();
     this.usersChanged = deferred();
   }
@@ -135,9 +134,9 @@ export class Agent {
   private receive(messages: readonly Message[]): Promise<unknown> | undefined {
     this.lastActivity = Date.now();
     for (const message of messages) if (!this.ending) this.hooks.onMessage(this, message);
-    const [only] = this.users.keys();
+    const [only] = this.users;
     if (this.users.size === 1) return only?.room && Promise.race([only.room, this.usersChanged.promise]);
-    for (const user of this.users.keys()) user.endIfStalled();
+    for (const user of this.users) user.endIfStalled();
     return undefined;
   }
 }

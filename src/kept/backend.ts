@@ -16,6 +16,7 @@ import { ClientRouter } from './from-client.ts';
 import { limits } from './limits.ts';
 import { remarks } from './remarks.ts';
 import { describeKeptTurns, type KeptTurnStatus } from './status.ts';
+import type { Turn } from './turn.ts';
 
 export interface KeptBackendOptions {
   bridgeName: string;
@@ -70,6 +71,11 @@ export class KeptBackend implements Backend {
     }
   }
 
+  /** Before a stop, so that a reply which did arrive is not reported as missed after the next start. */
+  async collectReceipts(): Promise<void> {
+    await within(limits.receipt.atStop, Promise.all(this.conversations.all.map(({ turns }) => turns.hurryReceipts())));
+  }
+
   async stop(): Promise<void> {
     for (const agent of [...this.agents.keys()]) agent.end(SHUTDOWN);
     await Promise.all([this.conversations.flush(), this.options.processes.stop()]);
@@ -99,8 +105,8 @@ export class KeptBackend implements Backend {
 
   /** Its connection may still look open, so any turn counts that the device is not known to have seen end. */
   private agentWithTurnOf(device: string): Agent | undefined {
-    const isOwn = ({ origin }: { origin: SessionInfo | undefined }): boolean =>
-      !!origin && deviceOf(origin.proof) === device;
+    const isOwn = ({ origin, hasContent }: Turn): boolean =>
+      hasContent && origin !== undefined && deviceOf(origin.proof) === device;
     return this.conversations.all.findLast(({ agent, turns }) => agent?.introduction && turns.list.some(isOwn))?.agent;
   }
 
@@ -135,10 +141,8 @@ export class KeptBackend implements Backend {
       onClosed: (_, ending) => {
         this.clients.delete(client);
         this.releaseConversations(client, ending);
-        leaveHome();
       },
     });
-    const leaveHome = home.addUser(client);
     this.clients.add(client);
     return client;
   }
@@ -180,7 +184,11 @@ export class KeptBackend implements Backend {
       return;
     }
     agent.process.setAside();
-    agent.endWhenQuiet(keep, this.expired);
+    // The app opens a session for each chat that it shows, and most are never prompted.
+    const hasWork =
+      agent.wasPrompted || this.conversations.of(agent).some(({ pending, turns }) => pending || turns.list.length > 0);
+    if (hasWork) agent.endWhenQuiet(keep, this.expired);
+    else agent.endWhenQuiet(Math.min(keep, limits.unprompted), UNUSED);
   }
 
   private forgetAgent(agent: Agent, ending: Ending): void {

@@ -1,7 +1,7 @@
 import type { ServerChannel } from '../bridge/backend.ts';
 import type { SessionInfo } from '../bridge/events.ts';
 import { errorReply } from '../messages/compose.ts';
-import { ErrorCode } from '../messages/envelope.ts';
+import { type Envelope, ErrorCode, Slot, stringValue } from '../messages/envelope.ts';
 import type { Message } from '../messages/reader.ts';
 import { type Ending, nodeIdOf, type Proof } from '../transports/channel.ts';
 import { errorFor, ownRequest, sessionUpdate } from './acp.ts';
@@ -9,7 +9,7 @@ import type { Agent, AgentUser } from './agent.ts';
 import { limits } from './limits.ts';
 import { LocalChannel } from './local-channel.ts';
 import { OpenRequests } from './open-requests.ts';
-import { remarks } from './remarks.ts';
+import { asParagraph, remarks } from './remarks.ts';
 
 export interface ClientHooks {
   /** Gives the agent that the message went to, if any. */
@@ -29,6 +29,7 @@ export class Client extends LocalChannel implements ServerChannel, AgentUser {
   isApp = false;
   /** While `answering`, it has ended its input and only waits for replies. */
   state: 'open' | 'answering' | 'closed' = 'open';
+  private readonly agents = new Set<Agent>();
   private lastPing = Promise.resolve();
 
   /** `home` gets all that names no session of another agent. A guest shares it, and did not start it. */
@@ -40,10 +41,18 @@ export class Client extends LocalChannel implements ServerChannel, AgentUser {
   ) {
     super({ onMessages: (messages) => this.receive(messages), onClose: (ending) => this.end(ending) });
     this.device = deviceOf(info.proof);
+    this.use(home);
   }
 
   get pid(): number | undefined {
     return this.home.process.pid;
+  }
+
+  /** Keeps the agent from being ended as unused while this connection lasts. */
+  use(agent: Agent): void {
+    if (this.state === 'closed') return;
+    this.agents.add(agent);
+    agent.addUser(this);
   }
 
   /** If the client leaves first, the reply is an error. */
@@ -76,6 +85,19 @@ export class Client extends LocalChannel implements ServerChannel, AgentUser {
     return errorReply(id, ErrorCode.Internal, message);
   }
 
+  /** Fails a prompt that has not become a turn. */
+  refusePrompt(sessionId: string, id: string, problem: string): void {
+    if (this.isApp) this.say(sessionId, asParagraph(problem, true));
+    this.put(this.finalError(id, problem));
+  }
+
+  refuseFaulty({ id, method, fields }: Envelope, problem: string): boolean {
+    const sessionId = stringValue(fields[Slot.SessionId]);
+    if (!this.isApp || method !== 'session/prompt' || id === undefined || sessionId === undefined) return false;
+    this.refusePrompt(sessionId, id, problem);
+    return true;
+  }
+
   takeBackQuestions(): void {
     if (this.state !== 'open') return;
     this.state = 'answering';
@@ -93,6 +115,7 @@ export class Client extends LocalChannel implements ServerChannel, AgentUser {
     this.hooks.onClosed(this, ending);
     this.requests.failAll(remarks.noClient);
     super.end(ending);
+    for (const agent of this.agents) agent.removeUser(this);
   }
 
   private receive(messages: readonly Message[]): Promise<unknown> | undefined {

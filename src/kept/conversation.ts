@@ -6,15 +6,17 @@ import type { Client } from './client.ts';
 import { History } from './history.ts';
 import { limits } from './limits.ts';
 import {
+  findTranscript,
   isSameMessage,
   type Prompt,
   type PromptMemory,
   remember,
   textBeforeCatchUp,
   withLeadingText,
+  withoutText,
 } from './prompt.ts';
 import { Questions } from './questions.ts';
-import { asParagraph, remarks } from './remarks.ts';
+import { remarks } from './remarks.ts';
 import type { Holder } from './reply.ts';
 import { isStanding, SessionSettings } from './settings.ts';
 import type { StoredConversation } from './store.ts';
@@ -28,16 +30,11 @@ export interface ConversationHooks extends Pick<TurnsHooks, 'report' | 'total' |
   onUse(agent: Agent, client: Client): void;
 }
 
-/** Fails a prompt that has not become a turn. */
-export function refusePrompt({ client, sessionId }: Holder, request: Message, problem: string): void {
-  if (client.isApp) client.say(sessionId, asParagraph(problem, true));
-  client.put(client.finalError(envelopeOf(request).id as string, problem));
-}
-
 /** One session of an agent, followed across connections, ids and the agent's processes. */
 export class Conversation {
   /** Each id that clients know it by, oldest first. */
   ids: string[];
+  retiredIds: string[];
   agentSessionId: string;
   /** A hash of the directory that it was opened in. */
   readonly cwd: string;
@@ -52,18 +49,18 @@ export class Conversation {
   holder: Holder | undefined;
   /** Set while it is being opened or matched. Clients' messages for it wait until then. */
   pending: Promise<unknown> | undefined;
-  /** The params of the `session/new` that made it, until a client does anything with it. */
-  newWith: Loose | undefined;
+  /** The params of the `session/new` that made it, until it is used. Till then it can give way to an older one. */
+  unusedParams: Loose | undefined;
   /** What the app sent for the agent with a prompt that was not run. It goes with the next one. */
-  private owedContext: string | undefined;
+  private undeliveredContext: string | undefined;
   private lastPrompt: PromptMemory | undefined;
-  private leaveAgent: (() => void) | undefined;
 
   constructor(
     stored: StoredConversation,
     private readonly hooks: ConversationHooks,
   ) {
     this.ids = stored.ids;
+    this.retiredIds = stored.retiredIds;
     this.agentSessionId = stored.agentSessionId;
     this.cwd = stored.cwd;
     this.devices = new Set(stored.devices);
@@ -72,7 +69,7 @@ export class Conversation {
     if (!stored.cutTurn) return;
     const { prompt, kind, summary, wasDelivered } = stored.cutTurn;
     const outcome = { kind, response: undefined, remark: summary, summary, isNormal: false };
-    const turn = new Turn({ hash: prompt }, { name: 'finished', outcome }, undefined, hooks.total);
+    const turn = new Turn(prompt, { name: 'finished', outcome }, undefined, hooks.total);
     turn.isMissed = true;
     turn.wasDelivered = wasDelivered;
     this.turns.list.push(turn);
@@ -80,7 +77,7 @@ export class Conversation {
   }
 
   /** Holds back clients' messages for this conversation until the work is done. */
-  async during(work: () => Promise<unknown>): Promise<void> {
+  async holdMessagesDuring(work: () => Promise<unknown>): Promise<void> {
     this.pending = within(limits.reopen, work()).then(() => {
       this.pending = undefined;
     });
@@ -91,22 +88,17 @@ export class Conversation {
   hold(holder: Holder): void {
     const { client, sessionId } = holder;
     if (this.holder?.client === client && this.holder.sessionId === sessionId) return;
-    // The new use is counted first, or the agent would be ended as unused in between.
-    const leaveAgent = this.agent?.addUser(client);
+    if (this.agent) client.use(this.agent);
     this.release(remarks.takenOver);
     this.holder = holder;
-    this.leaveAgent = leaveAgent;
   }
 
   /** `problem` is what the holder's open prompts are told, if it can still be told anything. */
   release(problem?: string): void {
     if (!this.holder) return;
-    const { leaveAgent } = this;
     this.questions.withdraw();
     this.turns.detach(problem);
     this.holder = undefined;
-    this.leaveAgent = undefined;
-    leaveAgent?.();
   }
 
   /** Tells a new holder what the agent told the earlier ones. */
@@ -126,18 +118,19 @@ export class Conversation {
   prompt(holder: Holder, request: Message, prompt: Prompt, context?: string): void {
     const waiting = this.turns.list.filter(({ state }) => state.name === 'queued');
     if (waiting.length >= limits.queuedPrompts) {
-      refusePrompt(holder, request, remarks.tooManyQueued);
+      holder.client.refusePrompt(holder.sessionId, envelopeOf(request).id as string, remarks.tooManyQueued);
       return;
     }
-    const beforeCatchUp = this.hooks.keepsTurns ? textBeforeCatchUp(prompt) : undefined;
-    const isFirst = this.history.isEmpty;
+    const isForAgent = !this.hooks.keepsTurns || (this.settings.hasOwnCatchUp && this.turns.missed.length === 0);
+    const beforeCatchUp = isForAgent ? undefined : textBeforeCatchUp(prompt);
+    const agentLacksPreamble = this.history.isEmpty || findTranscript(prompt.text) >= 0;
     const memory = remember(prompt);
     const exchange = this.history.add(prompt, this.repeatsLastPrompt(memory));
     this.lastPrompt = memory;
     this.devices.add(holder.client.device);
     if (this.agent) this.hooks.onUse(this.agent, holder.client);
     const isRun = this.turns.prompt({ holder, request, memory, exchange, isCatchUp: beforeCatchUp !== undefined });
-    if (!isRun) this.owedContext ||= context ?? (isFirst ? beforeCatchUp : undefined);
+    if (!isRun) this.undeliveredContext ||= context ?? (agentLacksPreamble ? beforeCatchUp : undefined);
     this.askQuestions();
   }
 
@@ -172,7 +165,7 @@ export class Conversation {
     if (running) turns.addUpdate(running, update);
     else if (holder) holder.client.put(withSessionId(update.message, holder.sessionId));
     // Some agents go on after their response. The history that one replays while it is being reopened is not news.
-    else if (last?.origin && !this.pending) turns.addUpdate(last, update);
+    else if (last?.hasContent && !this.pending) turns.addUpdate(last, update);
   }
 
   handleQuestion(agent: Agent, request: Message): void {
@@ -197,15 +190,24 @@ export class Conversation {
   forgetContent(): void {
     this.turns.forgetContent();
     this.settings = new SessionSettings();
-    this.lastPrompt &&= { hash: this.lastPrompt.hash };
+    this.lastPrompt &&= withoutText(this.lastPrompt);
+    this.history.forgetText();
   }
 
   toStored(): StoredConversation {
-    const { ids, agentSessionId, cwd } = this;
+    const { ids, retiredIds, agentSessionId, cwd } = this;
     const turn = this.turns.cutTurn;
     const { kind, summary } = turn?.outcome ?? { kind: 'interrupted' as const, summary: remarks.lostInCrash };
-    const cutTurn = turn && { prompt: turn.prompt.hash, kind, summary, wasDelivered: turn.wasDelivered };
-    return { ids, agentSessionId, cwd, devices: [...this.devices], exchanges: this.history.toStored(), cutTurn };
+    const cutTurn = turn && { prompt: withoutText(turn.prompt), kind, summary, wasDelivered: turn.wasDelivered };
+    return {
+      ids,
+      retiredIds,
+      agentSessionId,
+      cwd,
+      devices: [...this.devices],
+      exchanges: this.history.toStored(),
+      cutTurn,
+    };
   }
 
   private repeatsLastPrompt(memory: PromptMemory): boolean {
@@ -213,13 +215,14 @@ export class Conversation {
   }
 
   private run(request: Message, sender: object, onResponse: (response: Message, isAgents: boolean) => void): void {
-    const { agent, owedContext } = this;
+    const { agent, undeliveredContext } = this;
     if (!agent) {
       onResponse(errorFor(request, remarks.notOpenHere), false);
       return;
     }
-    this.owedContext = undefined;
-    const whole = owedContext ? withLeadingText(request, owedContext) : request;
+    agent.wasPrompted = true;
+    this.undeliveredContext = undefined;
+    const whole = undeliveredContext ? withLeadingText(request, undeliveredContext) : request;
     agent.request(withSessionId(whole, this.agentSessionId), sender, (response) =>
       onResponse(response, agent.isRunning),
     );

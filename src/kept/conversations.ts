@@ -34,7 +34,8 @@ export class Conversations {
   }
 
   get(id: string): Conversation | undefined {
-    return this.byId.get(id);
+    const conversation = this.byId.get(id);
+    return conversation?.retiredIds.includes(id) ? undefined : conversation;
   }
 
   /** By the id that this process knows it under. Another process may use the same id for another conversation. */
@@ -55,7 +56,7 @@ export class Conversations {
     const id = this.byId.has(agentSessionId) ? `${agentSessionId}-${randomBytes(6).toString('hex')}` : agentSessionId;
     const closed = this.all.filter(({ agent }) => !agent);
     for (const old of closed.slice(0, -limits.history.conversations)) this.forget(old);
-    return this.add({ ids: [id], agentSessionId, cwd: hashOf(cwd), devices: [], exchanges: [] });
+    return this.add({ ids: [id], retiredIds: [], agentSessionId, cwd: hashOf(cwd), devices: [], exchanges: [] });
   }
 
   /** Whether asking a new process for its session is sure to give this conversation, and no other. */

@@ -5,7 +5,7 @@ import { envelopeOf, errorFor, isBatch, paramsOf, requestMethod, sessionIdOf, wi
 import { routeFirstPrompt } from './adoption.ts';
 import type { Agent } from './agent.ts';
 import type { Client } from './client.ts';
-import { type Conversation, refusePrompt } from './conversation.ts';
+import type { Conversation } from './conversation.ts';
 import type { Conversations } from './conversations.ts';
 import { openAgain, openNew } from './opening.ts';
 import { introduce, pass, passBatch, passCancel, passReply } from './passing.ts';
@@ -86,12 +86,12 @@ export class ClientRouter {
     }
   }
 
-  /** A client that does not hold a conversation is refused, unless it has been told so before, or wants to end it. */
+  /** While another client holds a conversation, this one is refused, unless it was told so before or wants to end it. */
   private mayTakeOver(caller: Holder, conversation: Conversation, message: Message): boolean {
     const { client } = caller;
     const method = requestMethod(message);
     if (method === undefined) return false;
-    if (ENDS_SESSION.includes(method)) return true;
+    if (ENDS_SESSION.includes(method) || !conversation.holder) return true;
     if (method !== 'session/prompt') {
       client.put(errorFor(message, remarks.notOpenHere));
       return false;
@@ -99,15 +99,15 @@ export class ClientRouter {
     const told = this.toldOfTakeover.get(client) ?? new WeakSet();
     if (told.delete(conversation)) return true;
     this.toldOfTakeover.set(client, told.add(conversation));
-    refusePrompt(caller, message, remarks.heldElsewhere);
+    client.refusePrompt(caller.sessionId, envelopeOf(message).id as string, remarks.heldElsewhere);
     return false;
   }
 
   private routePrompt(holder: Holder, conversation: Conversation, request: Message): void {
     const { conversations, adoptsTranscripts } = this.options;
     const prompt = readPrompt(request);
-    const params = adoptsTranscripts ? conversation.newWith : undefined;
-    conversation.newWith = undefined;
+    const params = adoptsTranscripts ? conversation.unusedParams : undefined;
+    conversation.unusedParams = undefined;
     if (params) routeFirstPrompt(conversations, { fresh: conversation, params, holder, request, prompt });
     else conversation.prompt(holder, request, prompt);
   }
@@ -116,7 +116,7 @@ export class ClientRouter {
     const { conversations, onUse } = this.options;
     const { method = '' } = envelopeOf(message);
     const request = withSessionId(message, conversation.agentSessionId);
-    conversation.newWith = undefined;
+    conversation.unusedParams = undefined;
     onUse(agent, client);
     if (requestMethod(message) === 'session/fork') {
       openNew(conversations, client, agent, request);

@@ -15,6 +15,7 @@ export interface StoredExchange {
   mayBeCut: boolean;
   /** Whether the next exchange has the same prompt, and so may have replaced this one in the chat. */
   isRepeated?: boolean;
+  /** Whether it stands for a whole transcript that the app has sent, with all of that in `asked`. */
   isTranscript?: boolean;
 }
 
@@ -93,7 +94,7 @@ export class History {
     const last = this.exchanges.at(-1);
     // The exchange that stands for a whole transcript has no reply to replace.
     if (last && repeatsLast && !last.stored.isTranscript) last.stored.isRepeated = true;
-    const canHaveTranscript = this.exchanges.every(({ stored }) => stored.isRepeated);
+    const canHaveTranscript = this.exchanges.every(({ stored }) => stored.isRepeated || stored.isTranscript);
     const asked = Array.from(formsInTranscript(prompt, canHaveTranscript), digestOf).sort(
       (a, b) => b.length - a.length,
     );
@@ -119,6 +120,27 @@ export class History {
    * only if the rest of the text retries that exchange, which the caller has to check.
    */
   match(text: string): HistoryMatch[] {
+    // A transcript that goes on is another chat's, or has turns that this conversation never saw.
+    return this.starts(text).filter(({ length, last }) => !last || !ANOTHER_ENTRY.test(text.slice(length)));
+  }
+
+  /** The ways in which the text is this history and then messages without replies, typed while nothing got through. */
+  matchBeforeUnsent(text: string): HistoryMatch[] {
+    return this.starts(text).filter(({ length, last }) => {
+      return last && text.startsWith('user: ', length) && !text.includes(BLANK_LINE + ASSISTANT, length);
+    });
+  }
+
+  /** Whether all that it holds is one prompt, however often that was sent. */
+  get isOneTurn(): boolean {
+    return !this.isEmpty && this.exchanges.slice(0, -1).every(({ stored }) => stored.isRepeated);
+  }
+
+  forgetText(): void {
+    for (const exchange of this.exchanges) exchange.text = undefined;
+  }
+
+  private starts(text: string): HistoryMatch[] {
     const last = this.exchanges.at(-1);
     let positions = new Set([0]);
     for (const exchange of this.exchanges.slice(0, -1)) {
@@ -136,8 +158,7 @@ export class History {
       })),
     );
     const withoutLast = [...positions].map((length) => ({ length, last: undefined }));
-    // A transcript that goes on is another chat's, or has turns that this conversation never saw.
-    return [...whole.filter(({ length }) => !ANOTHER_ENTRY.test(text.slice(length))), ...withoutLast];
+    return [...whole, ...withoutLast];
   }
 
   toStored(): StoredExchange[] {

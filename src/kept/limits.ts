@@ -14,11 +14,15 @@ export const limits = {
   },
   /** Prompts that wait behind a missed turn, in one conversation. */
   queuedPrompts: 4,
+  /** Of a conversation's older missed turns, only the outcome is kept. */
+  missedTurns: 8,
+  /** How long an agent that was never prompted is kept, for a page that is reloading. */
+  unprompted: 30 * SECOND,
   receipt: {
     /** The app saves a reply within a second, and is the one client that sends prompts again by itself. */
     afterReplyToApp: 2 * SECOND,
     afterReply: 30 * SECOND,
-    duringReply: 15 * SECOND,
+    atStop: 500,
     /** How long a connection that looks open gets to show that it is. */
     probe: 1500,
   },

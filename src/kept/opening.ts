@@ -26,7 +26,7 @@ export function openNew(conversations: Conversations, client: Client, agent: Age
     const conversation = conversations.create(id, cwdOf(request));
     const [sessionId = id] = conversation.ids;
     conversation.settings.noteOpened(answer.result);
-    if (envelopeOf(request).method === 'session/new') conversation.newWith = paramsOf(request);
+    if (envelopeOf(request).method === 'session/new') conversation.unusedParams = paramsOf(request);
     conversations.bind(conversation, agent);
     conversation.hold({ client, sessionId });
     client.put(sessionId === id ? response : resultFor(request, { ...answer.result, sessionId }));
@@ -53,7 +53,7 @@ function takeOver(conversation: Conversation, agent: Agent, client: Client, sess
   if (!running && (wantsHistory || missed.length === 0)) {
     const open = (): Promise<boolean> => askAgentToOpen(conversation, agent, client, request);
     // If this client leaves, the rest of the history must not be taken for a turn's output.
-    void (wantsHistory ? conversation.during(open) : open());
+    void (wantsHistory ? conversation.holdMessagesDuring(open) : open());
     return;
   }
   if (wantsHistory) client.say(sessionId, asParagraph(remarks.loadedDuringTurn, true));
@@ -64,7 +64,7 @@ function takeOver(conversation: Conversation, agent: Agent, client: Client, sess
 /** Handles `session/resume` and `session/load`. */
 export function openAgain(conversations: Conversations, client: Client, sessionId: string, request: Message): void {
   const known = conversations.get(sessionId);
-  if (known?.newWith && client.isApp) {
+  if (known?.unusedParams && client.isApp) {
     // The app stores an id only as it prompts, so that prompt was lost. Once refused, it sends its transcript again.
     client.put(errorFor(request, 'That session was never prompted.', ErrorCode.NotFound));
     return;
@@ -83,7 +83,7 @@ export function openAgain(conversations: Conversations, client: Client, sessionI
   // It is held at once, because the history that `session/load` replays comes before the response.
   conversations.bind(conversation, home);
   conversation.hold({ client, sessionId });
-  void conversation.during(async () => {
+  void conversation.holdMessagesDuring(async () => {
     if (!(await askAgentToOpen(conversation, home, client, request))) conversations.unbind(conversation);
   });
 }

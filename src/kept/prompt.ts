@@ -16,7 +16,7 @@ export const TRANSCRIPT_HEADING = `Conversation so far:${BLANK_LINE}`;
 const STARTS_WITH_PREAMBLE = /^(?:# Project: |## Skills\n|Conversation so far:\n\n)/;
 const HAS_SKILLS = /(?:^|\n\n)## Skills\n/;
 const MAY_HAVE_PREFIX = /^> |(?:^|\s)\/[\w-]+(?=\s|$)/;
-const UNDELIVERED_NOTE = /\n\n(?:\[Attachment "[^\n]*" could not be delivered to this agent\]\n?)+$/;
+const UNDELIVERED_NOTE = /\n\n(?:\[Attachment "[^\n]*" could not be delivered to this agent\](?:\n|$))+$/;
 
 export interface Prompt {
   /** The first block's text. */
@@ -28,8 +28,15 @@ export interface Prompt {
 }
 
 /** What is remembered of a prompt, to know it when it comes again. */
-export interface PromptMemory extends Partial<Prompt> {
+export interface PromptMemory extends Partial<Prompt>, PromptDigest {}
+
+/** What is left of that once the text is gone. */
+export interface PromptDigest {
   hash: string;
+  /** A hash of the last paragraph, which is always the user's own. */
+  endHash: string;
+  /** Whether it has the skills or a transcript, which only a session's first prompt has. */
+  hasFirstParts: boolean;
 }
 
 function blocksOf(request: Message): unknown[] {
@@ -94,16 +101,27 @@ export function* formsInTranscript(prompt: Prompt, canHaveTranscript: boolean): 
     .map(entry);
 }
 
+const hasFirstParts = (text: string): boolean => HAS_SKILLS.test(text) || findTranscript(text) >= 0;
+
 export function remember(prompt: Prompt): PromptMemory {
-  const hash = hashOf(prompt.attachments + prompt.text);
-  return prompt.text.length > limits.history.text ? { hash } : { hash, ...prompt };
+  const { text, attachments } = prompt;
+  const lastParagraph = text.slice((BLANK_LINE + text).lastIndexOf(BLANK_LINE));
+  const digest = {
+    hash: hashOf(attachments + text),
+    endHash: hashOf(attachments + lastParagraph),
+    hasFirstParts: hasFirstParts(text),
+  };
+  return text.length > limits.history.text ? digest : { ...digest, ...prompt };
+}
+
+export function withoutText({ hash, endHash, hasFirstParts }: PromptMemory): PromptDigest {
+  return { hash, endHash, hasFirstParts };
 }
 
 /** Whether the first preamble is the second with the parts that only a session's first prompt has. */
 function isFirstPromptsPreamble(fuller: readonly string[], other: readonly string[]): boolean {
   const text = fuller.map((paragraph) => paragraph + BLANK_LINE).join('');
-  if (!HAS_SKILLS.test(text) && findTranscript(text) < 0) return false;
-  return other.every((paragraph) => text.includes(paragraph));
+  return hasFirstParts(text) && other.every((paragraph) => text.includes(paragraph));
 }
 
 /** Whether the prompt may be that text of the user's, after some preamble. */
@@ -115,10 +133,11 @@ function canBeTyped(typed: string | undefined, prompt: PromptMemory): boolean {
 /** Whether the user has sent the same message again. The app leaves the skills and the transcript out of a retry. */
 export function isSameMessage(a: PromptMemory, b: PromptMemory): boolean {
   if (a.hash === b.hash) return true;
-  if (a.text === undefined || b.text === undefined || a.attachments !== b.attachments) return false;
+  if (a.endHash !== b.endHash) return false;
+  // Without the texts it is a guess, and not running a message is the safer mistake: its sender is told.
+  if (a.text === undefined || b.text === undefined) return a.hasFirstParts || b.hasFirstParts;
   if (!canBeTyped(a.typed, b) || !canBeTyped(b.typed, a)) return false;
   const [first, second] = [a.text.split(BLANK_LINE), b.text.split(BLANK_LINE)];
-  if (first.at(-1) !== second.at(-1)) return false;
   while (first.length > 0 && first.at(-1) === second.at(-1)) {
     first.pop();
     second.pop();

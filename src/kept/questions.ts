@@ -36,7 +36,8 @@ export class Questions {
     const { client, sessionId } = holder;
     for (const question of client.isApp ? this.open.slice(0, 1) : this.open) {
       if (question.asking) continue;
-      const request = client.requests.open(withSessionId(question.request, sessionId), question.agent, (answer) => {
+      // Each asking counts as a sender of its own, so that it never shares its id with one that was withdrawn.
+      const request = client.requests.open(withSessionId(question.request, sessionId), {}, (answer) => {
         // The error that stands for a client's leaving is no answer.
         if (question.asking !== asking || client.state !== 'open') return;
         this.answer(question, answer);

@@ -1,6 +1,7 @@
 import type { Message } from '../messages/reader.ts';
 import { resultFor, sessionUpdate, withId, withSessionId } from './acp.ts';
 import type { Client } from './client.ts';
+import { findOpenFence } from './code-fence.ts';
 import type { Exchange } from './history.ts';
 import { limits } from './limits.ts';
 import { asParagraph, remarks } from './remarks.ts';
@@ -41,7 +42,9 @@ export class Reply {
 
   remark(remark: string): void {
     const { client, sessionId } = this.options.holder;
-    const text = asParagraph(remark, this.textLength === 0 || this.endsInRemark);
+    // A turn that was cut inside a code block would make code of all that follows.
+    const fence = findOpenFence(this.options.exchange.text ?? '');
+    const text = (fence ? `\n${fence.marker}` : '') + asParagraph(remark, this.textLength === 0 || this.endsInRemark);
     client.say(sessionId, text);
     this.noteText(text);
     this.endsInRemark = true;
@@ -52,9 +55,9 @@ export class Reply {
     const { record } = turn;
     const { updates, characters } = record.dropped;
     this.showsMissedTurn = true;
-    if (!turn.origin && !turn.wasDelivered) this.remark(remarks.notKept);
-    if (turn.origin && updates + characters > 0) this.remark(remarks.gap(updates, characters));
-    for (const entry of record.entriesFrom(turn.seenText)) {
+    if (!turn.hasContent) this.remark(remarks.notKept);
+    else if (updates + characters > 0) this.remark(remarks.gap(updates, characters));
+    for (const entry of record.entriesFrom(record.outsideCodeBlock(turn.seenText))) {
       if (entry.kind === 'message') {
         this.show(turn, entry, entry.textOffset);
         continue;
@@ -81,13 +84,13 @@ export class Reply {
     if (!this.spans.has(turn)) this.spans.set(turn, { start: this.textLength, turnOffset });
     this.noteText(text);
     this.endsInRemark = false;
-    if (!this.receiptTimer) this.confirmTextLater();
   }
 
   /** A turn that this reply follows has ended. */
   noteEnd(turn: Turn, outcome: Outcome): void {
     const { purpose, lastTurn } = this.options;
     const isOwn = turn === lastTurn && purpose !== 'catch-up';
+    // A turn that is not missed has a reply of its own.
     if (!turn.isMissed && turn !== lastTurn) return;
     this.endedTurns.push(turn);
     if (turn.isMissed && !(isOwn && outcome.isNormal)) this.remark(outcome.remark);
@@ -104,7 +107,7 @@ export class Reply {
         : resultFor(id, { stopReason: this.wasCancelled ? 'cancelled' : 'end_turn' }),
     );
     for (const turn of this.endedTurns) turn.wasDelivered = true;
-    this.stop('ended');
+    this.state = 'ended';
     exchange.endReply();
   }
 
@@ -115,11 +118,14 @@ export class Reply {
       if (holder.client.isApp) this.remark(problem);
       holder.client.put(holder.client.finalError(id, problem));
     }
-    this.stop('abandoned');
+    this.state = 'abandoned';
     exchange.endReply();
   }
 
-  /** Calls back if the client shows that it still reads some time after the reply has ended. */
+  /**
+   * Calls back if the client shows that it still reads some time after the reply has ended. An answer during the reply
+   * would prove nothing: the app saves the partial text only of the chat that is on its screen.
+   */
   awaitReceipt(onReceipt: () => void): void {
     const { client } = this.options.holder;
     const delay = client.isApp ? limits.receipt.afterReplyToApp : limits.receipt.afterReply;
@@ -158,21 +164,5 @@ export class Reply {
   private noteText(text: string): void {
     this.textLength += text.length;
     this.options.exchange.append(text);
-  }
-
-  /** So that a long turn which the user watched is not shown again from its start. */
-  private confirmTextLater(): void {
-    const length = this.textLength;
-    this.receiptTimer = setTimeout(async () => {
-      await this.options.holder.client.ping();
-      if (this.state !== 'open') return;
-      this.confirmText(length);
-      this.receiptTimer = undefined;
-    }, limits.receipt.duringReply).unref();
-  }
-
-  private stop(state: 'ended' | 'abandoned'): void {
-    this.state = state;
-    clearTimeout(this.receiptTimer);
   }
 }

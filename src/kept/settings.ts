@@ -13,6 +13,9 @@ const STANDING_UPDATES = [
   'usage_update',
 ];
 
+const commandsIn = (fields: Loose = {}): unknown[] =>
+  Array.isArray(fields.availableCommands) ? fields.availableCommands : [];
+
 export const isStanding = ({ type }: Update): boolean => STANDING_UPDATES.includes(`${type}`);
 
 /** A session's mode, options and commands, for a client that takes it over without the agent being asked. */
@@ -23,6 +26,10 @@ export class SessionSettings {
 
   get result(): Loose {
     return { ...this.opened, sessionId: undefined };
+  }
+
+  get hasOwnCatchUp(): boolean {
+    return commandsIn(this.updates.get(COMMANDS)?.fields).some((command) => asObject(command).name === CATCH_UP.name);
   }
 
   noteOpened(result: Loose): void {
@@ -43,9 +50,8 @@ export class SessionSettings {
 
   /** The update as a client gets it. The list of commands gains `/catchup` while there is something to catch up on. */
   present({ message, type, fields }: Update, sessionId: string, hasMissedTurn: boolean): Message {
-    if (type !== COMMANDS || !hasMissedTurn) return withSessionId(message, sessionId);
-    const own = Array.isArray(fields.availableCommands) ? fields.availableCommands : [];
-    return sessionUpdate(sessionId, { ...fields, availableCommands: [...own, CATCH_UP] });
+    if (type !== COMMANDS || !hasMissedTurn || this.hasOwnCatchUp) return withSessionId(message, sessionId);
+    return sessionUpdate(sessionId, { ...fields, availableCommands: [...commandsIn(fields), CATCH_UP] });
   }
 
   presentAll(sessionId: string, hasMissedTurn: boolean): Message[] {

@@ -22,7 +22,7 @@ export function describeKeptTurns(conversations: readonly Conversation[]): KeptT
   return conversations.flatMap((conversation) =>
     conversation.turns.missed.flatMap((turn) => {
       const { id, origin, startedAt } = turn;
-      if (!origin) return [];
+      if (!origin || !turn.hasContent) return [];
       const pid = conversation.agent?.process.pid;
       return {
         id,

@@ -1,22 +1,25 @@
 import { existsSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { errorMessage } from '../base/errors.ts';
+import { errorMessage, UserError } from '../base/errors.ts';
 import { readJson, writeJson } from '../state/json-file.ts';
 import { stateFolder, statePath } from '../state/paths.ts';
-import { hashOf } from './digest.ts';
+import { type Digest, hashOf } from './digest.ts';
 import type { StoredExchange } from './history.ts';
 import { limits } from './limits.ts';
+import type { PromptDigest } from './prompt.ts';
 import type { Outcome } from './turn.ts';
 
 /** What outlives the bridge: ids and digests, and never a word of the conversation. */
 export interface StoredConversation {
   ids: string[];
+  /** Those of its ids that may belong to another chat. They open nothing, and are not given out again. */
+  retiredIds: string[];
   agentSessionId: string;
   cwd: string;
   devices: string[];
   exchanges: StoredExchange[];
-  /** The last turn, if its user has not seen it end: its prompt's hash, and how it ended. */
-  cutTurn?: ({ prompt: string; wasDelivered: boolean } & Pick<Outcome, 'kind' | 'summary'>) | undefined;
+  /** The last turn, if its user has not seen it end: its prompt, and how it ended. */
+  cutTurn?: ({ prompt: PromptDigest; wasDelivered: boolean } & Pick<Outcome, 'kind' | 'summary'>) | undefined;
 }
 
 interface Storable {
@@ -24,7 +27,16 @@ interface Storable {
   toStored(): StoredConversation;
 }
 
-const SHAPE: StoredConversation = { ids: [], agentSessionId: '', cwd: '', devices: [], exchanges: [] };
+const SHAPE: StoredConversation = { ids: [], retiredIds: [], agentSessionId: '', cwd: '', devices: [], exchanges: [] };
+
+const REMEDY = 'Delete it: its chat then goes on from its transcript.';
+
+/** Checks what `readJson` does not: the members' own members. */
+function isWhole({ exchanges, cutTurn }: StoredConversation): boolean {
+  const isDigest = (digest: Digest | undefined): boolean => typeof digest?.length === 'number';
+  if (!exchanges.every((exchange) => Array.isArray(exchange?.asked) && exchange.asked.every(isDigest))) return false;
+  return !cutTurn || (typeof cutTurn.prompt?.hash === 'string' && typeof cutTurn.summary === 'string');
+}
 
 /** One file for each conversation of a bridge. Session ids mean something only to one agent in one directory. */
 export class ConversationStore {
@@ -46,7 +58,8 @@ export class ConversationStore {
     const files = names.flatMap((name) => {
       const path = join(this.folder, name);
       try {
-        const stored = readJson(path, SHAPE, 'Delete it: its chat then goes on from its transcript.');
+        const stored = readJson(path, SHAPE, REMEDY);
+        if (!isWhole(stored)) throw new UserError(`${path} is damaged.`, REMEDY);
         return { stored, changedAt: statSync(path).mtimeMs };
       } catch (error) {
         this.onProblem(errorMessage(error));

@@ -1,6 +1,7 @@
 import { truncate } from '../base/text.ts';
 import type { Message } from '../messages/reader.ts';
 import { asObject, asString, type Loose } from './acp.ts';
+import { findOpenFence } from './code-fence.ts';
 import { limits } from './limits.ts';
 import type { Update } from './update.ts';
 
@@ -76,6 +77,18 @@ export class TurnRecord {
       if (seen >= textOf(entry).length) return [];
       return entry.kind === 'chunks' ? { ...entry, content: entry.content.slice(seen), textOffset } : entry;
     });
+  }
+
+  /** The offset, or the start of the code block that it lies in. A reply that began there would show code as prose. */
+  outsideCodeBlock(textOffset: number): number {
+    const start = this.texts[0]?.textOffset ?? 0;
+    const fence = findOpenFence(
+      this.texts
+        .map(textOf)
+        .join('')
+        .slice(0, Math.max(textOffset - start, 0)),
+    );
+    return fence ? start + fence.start : textOffset;
   }
 
   /** Announces a tool call whose own announcement is not shown again. */

@@ -3,8 +3,8 @@ import { answerIn, envelopeOf, resultFor } from './acp.ts';
 import type { Client } from './client.ts';
 import type { KeptEvent } from './events.ts';
 import type { Exchange, HistoryMatch } from './history.ts';
-import type { PromptMemory } from './prompt.ts';
-import { isSameMessage } from './prompt.ts';
+import { limits } from './limits.ts';
+import { isSameMessage, type PromptMemory } from './prompt.ts';
 import { remarks } from './remarks.ts';
 import { type Holder, Reply, type ReplyOptions } from './reply.ts';
 import { type Outcome, Turn } from './turn.ts';
@@ -139,6 +139,7 @@ export class Turns {
       turn.isMissed = true;
       this.reportMissed(turn, 'It is kept without its connection.');
     }
+    for (const old of this.list.slice(0, -limits.missedTurns)) if (old.outcome) old.forgetContent();
     this.hooks.onChange();
   }
 
@@ -148,16 +149,24 @@ export class Turns {
     }
   }
 
+  /** Asks at once for the receipts that are not due yet. Settles when all have come, which may be never. */
+  async hurryReceipts(): Promise<void> {
+    const awaited = this.replies.filter(
+      ({ state, options }) => state === 'ended' && options.holder.client.state === 'open',
+    );
+    await Promise.all(awaited.map((reply) => reply.options.holder.client.ping().then(() => this.confirm(reply))));
+  }
+
   /** A transcript shows exactly how much of the last reply the chat has. */
   confirmByTranscript({ exchange, replyLength }: NonNullable<HistoryMatch['last']>): void {
     const reply = this.replies.find(({ options }) => options.exchange === exchange);
     const isWhole = replyLength > 0 && replyLength === exchange.stored.reply?.length;
     if (reply?.state === 'ended' && isWhole) this.confirm(reply);
     else if (reply) reply.confirmText(replyLength);
-    else if (isWhole) this.drop(this.list.filter(({ origin, wasDelivered }) => !origin && wasDelivered));
+    else if (isWhole) this.drop(this.list.filter(({ hasContent, wasDelivered }) => !hasContent && wasDelivered));
   }
 
-  /** Leaves only the last turn's outcome, unless it ended well and that was sent. */
+  /** Leaves only the last turn's outcome. */
   forgetContent(): void {
     const last = this.cutTurn;
     this.drop(this.list.filter((turn) => turn !== last));
@@ -165,10 +174,9 @@ export class Turns {
     this.replies = [];
   }
 
-  /** The last turn, if its user has to be told of it even when its content is gone. */
+  /** The turn that a retry would repeat, and that its user has to be told of even when its content is gone. */
   get cutTurn(): Turn | undefined {
-    const last = this.hooks.keepsTurns ? this.list.at(-1) : undefined;
-    return last?.wasDelivered && last.outcome?.kind !== 'interrupted' ? undefined : last;
+    return this.hooks.keepsTurns ? this.list.at(-1) : undefined;
   }
 
   drop(turns: readonly Turn[]): void {
@@ -177,8 +185,8 @@ export class Turns {
   }
 
   reportMissed({ id, origin, isMissed }: Turn, change: string): void {
-    if (isMissed && origin && this.hooks.keepsTurns)
-      this.hooks.report({ type: 'kept-turn', turn: id, session: origin, change });
+    if (!isMissed || !origin || !this.hooks.keepsTurns) return;
+    this.hooks.report({ type: 'kept-turn', turn: id, session: origin, change });
   }
 
   private confirm(reply: Reply): void {
@@ -207,8 +215,8 @@ export class Turns {
     }
     this.hooks.onChange();
     const next = this.list.find(({ state }) => state.name === 'queued');
-    if (next?.state.name !== 'queued' || this.list.some(({ state, isMissed }) => isMissed && state.name === 'running'))
-      return;
+    const mustWait = this.missed.some(({ state }) => state.name === 'running');
+    if (next?.state.name !== 'queued' || mustWait) return;
     const { request, sender } = next.state;
     next.state = { name: 'running' };
     this.hooks.run(request, sender, (response, isAgents) => {

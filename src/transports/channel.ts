@@ -1,3 +1,4 @@
+import type { Envelope } from '../messages/envelope.ts';
 import type { Message } from '../messages/reader.ts';
 import type { NodeId } from '../tickets/node-id.ts';
 
@@ -29,6 +30,8 @@ export interface Channel {
   close(ending: Ending, giveUp: AbortSignal): Promise<void>;
   /** For a server that can ask again later: the client will answer none of its requests. */
   takeBackQuestions?(): void;
+  /** For a server that has its own way to tell a client why a request was not passed on. Says whether it did. */
+  refuseFaulty?(request: Envelope, problem: string): boolean;
   /** For channels over a network. */
   networkPath?(): NetworkPath;
   /** A number that grows for as long as delivery is worth waiting for. It tells a slow reader from a stalled one. */

@@ -149,6 +149,7 @@ test('session/close ends a missed turn, and its agent with the connection', asyn
   const { app, chat, agent, keptTurns } = await cut();
   await (await app.connect()).call('closeSession', { sessionId: chat.storedId });
   expect(await keptTurns()).toEqual([]);
+  app.lose('closed');
   await expect.poll(() => isRunning(agent.prompts()[0].pid)).toBe(false);
 });
 
