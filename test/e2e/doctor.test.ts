@@ -35,7 +35,7 @@ test('each failure comes with its remedy, and the exit is not zero', async () =>
   chmodSync(join(machine.home, 'auth.json'), 0o644);
   putFiles(machine.folder, { 'bin/bwrap': '#!/bin/sh\necho no namespaces >&2; exit 1' });
   chmodSync(join(machine.folder, 'bin/bwrap'), 0o755);
-  machine.env.PATH = join(machine.folder, 'bin');
+  machine.limitPathTo('bin');
   expect(await findings(machine, '--relay', 'http://127.0.0.1:1')).toMatchObject({
     code: 1,
     ...like({

@@ -43,8 +43,10 @@ test('secrets reach the server, and no file, output or log', async () => {
   expect(['mcp/key', 'mcp/servers.json'].map((name) => statSync(join(machine.home, name)).mode & 0o777)).toEqual([
     0o600, 0o600,
   ]);
+  const sealedValue = /\{sealed:[\w-]{38}/;
+  expect(allStored(machine)).toMatch(sealedValue);
   for (const name of ['box', 'web']) await machine.mustRun(['mcp', 'remove', name]);
-  expect(allStored(machine)).not.toContain('sealed');
+  expect(allStored(machine)).not.toMatch(sealedValue);
 });
 
 test('the key can come from the environment, and a wrong or missing one is an error', async () => {

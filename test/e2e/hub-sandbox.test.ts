@@ -24,7 +24,7 @@ test.each(['exits 1', 'is missing'])('when bwrap %s, the server does not run, an
   const machine = new HubMachine();
   putFiles(machine.folder, { 'bin/bwrap': '#!/bin/sh\necho denied >&2; exit 1' });
   if (how === 'exits 1') chmodSync(join(machine.folder, 'bin/bwrap'), 0o755);
-  machine.env.PATH = join(machine.folder, 'bin');
+  machine.limitPathTo('bin');
   const journal = join(machine.folder, 'journal');
   const added = await machine.add('box', ['--env', `JOURNAL=${journal}`]);
   const imported = await machine.mustRun(['mcp', 'import', '-'], {

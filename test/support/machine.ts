@@ -1,5 +1,5 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
-import { mkdtempSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, realpathSync, rmSync, symlinkSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
@@ -92,6 +92,12 @@ export class Machine {
     THUNDERBOLT_IROH_RELAY_URL: 'off',
     THUNDERBOLT_CLOUD_URL: 'http://127.0.0.1:9/v1',
   };
+
+  /** Leaves only that folder on PATH, with Node in it for the first line of an installed CLI. */
+  limitPathTo(folder: string) {
+    this.env.PATH = join(this.folder, folder);
+    symlinkSync(process.execPath, join(this.env.PATH, 'node'));
+  }
 
   start(args: string[], options: RunOptions = {}) {
     return new Running([...this.cli, ...args], { cwd: this.folder, ...options, env: { ...this.env, ...options.env } });
