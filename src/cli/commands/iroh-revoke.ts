@@ -11,7 +11,7 @@ import { note, print, printJson } from '../terminal.ts';
 async function cutOffUnstored(grant: Grant, cause: UserError): Promise<UserError> {
   const answers = (await askBridges(`revoke ${grant.nodeId}`)).filter(({ status }) => status?.transport !== 'wss');
   const unreached = answers.filter(({ status }) => !status?.unstoredRevocations?.includes(grant.nodeId));
-  const sentences = [`The revocation of ${describeDevice(grant)} was not stored. ${cause.problem}`];
+  const sentences = [cause.problem, `The revocation of ${describeDevice(grant)} was not stored.`];
   if (answers.length > unreached.length) {
     sentences.push('Running bridges cut it off, keep it out, and store this as soon as they can.');
   }
