@@ -1,7 +1,7 @@
 import { limits } from '../base/limits.ts';
 import { errorReply } from '../messages/compose.ts';
 import { type Envelope, ErrorCode, Slot } from '../messages/envelope.ts';
-import type { Fault, Message } from '../messages/reader.ts';
+import { describeFault, type Fault, type Message } from '../messages/reader.ts';
 import type { Unanswered } from './unanswered.ts';
 
 // What a session does with one message, so that no request is left without a reply.
@@ -55,8 +55,7 @@ export function errorsInPlaceOf(
   const toSender: Message[] = [];
   const toReceiver: Message[] = [];
   const isFromClient = sender.role === 'client';
-  const refusal = (id: string | undefined): Message =>
-    errorReply(id, FAULT_CODES[fault.kind], `The message ${fault.description}.`);
+  const refusal = (id: string | undefined): Message => errorReply(id, FAULT_CODES[fault.kind], describeFault(fault));
   for (const { kind, id } of message.envelopes) {
     if (id === undefined) continue;
     if (kind === 'response' && receiver.asked.settle(id)) {

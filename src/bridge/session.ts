@@ -2,7 +2,7 @@ import { limits } from '../base/limits.ts';
 import { deferred, unlessAborted, within } from '../base/wait.ts';
 import { errorReply } from '../messages/compose.ts';
 import { type Envelope, ErrorCode } from '../messages/envelope.ts';
-import type { Fault, Message } from '../messages/reader.ts';
+import { describeFault, type Fault, type Message } from '../messages/reader.ts';
 import type { Channel, Ending } from '../transports/channel.ts';
 import { DeliveryDeadline } from './delivery-deadline.ts';
 import { errorsInPlaceOf, findFault, type Party, type Role, trackRequests } from './forwarding.ts';
@@ -19,7 +19,7 @@ interface Side extends Party {
 
 function isRefusedBy(channel: Channel, { envelopes: [only, ...others] }: Message, fault: Fault): boolean {
   if (!only || others.length > 0) return false;
-  return channel.refuseFaulty?.(only, `The message ${fault.description}.`) ?? false;
+  return channel.refuseFaulty?.(only, describeFault(fault)) ?? false;
 }
 
 const STATES = ['open', 'answering', 'flushing', 'closing', 'closed'] as const;

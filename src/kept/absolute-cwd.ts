@@ -2,6 +2,7 @@ import { isAbsolute, resolve } from 'node:path';
 import { messageOf } from '../messages/compose.ts';
 import { Slot, stringValue } from '../messages/envelope.ts';
 import type { Message } from '../messages/reader.ts';
+import { splice } from './acp.ts';
 
 /** The app sends `cwd: "."` where ACP wants an absolute path. Every other byte stays as it is. */
 export function withAbsoluteCwd(message: Message, directory: string): Message {
@@ -12,11 +13,7 @@ export function withAbsoluteCwd(message: Message, directory: string): Message {
     const cwd = stringValue(field);
     if (!field?.text || cwd === undefined || isAbsolute(cwd)) return rewritten;
     if (kind !== 'request' || !method?.startsWith('session/')) return rewritten;
-    return Buffer.concat([
-      rewritten.subarray(0, field.start),
-      Buffer.from(JSON.stringify(resolve(directory, cwd))),
-      rewritten.subarray(field.start + Buffer.byteLength(field.text)),
-    ]);
+    return splice(rewritten, field.start, field.text, JSON.stringify(resolve(directory, cwd)));
   }, bytes);
   return result === bytes ? message : messageOf(result);
 }

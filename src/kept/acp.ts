@@ -22,6 +22,11 @@ export function requestMethod(message: Message): string | undefined {
   return kind === 'request' ? method : undefined;
 }
 
+/** The `idKey` of the request that a `$/cancel_request` names. */
+export function cancelledKeyOf(cancel: Message): unknown {
+  return idKey(envelopeOf(cancel).fields[Slot.CancelledId]?.text ?? 'null');
+}
+
 export function isBatch({ bytes }: Message): boolean {
   return bytes.find((byte) => byte > 0x20) === '['.charCodeAt(0);
 }
@@ -40,13 +45,16 @@ export function answerIn(response: Message): Answer {
   return { problem: [asString(message), details].filter(Boolean).join(': ') || 'no reason was given' };
 }
 
+/** The bytes with `json` in place of the value that is written as `old` at `start`. */
+export function splice(bytes: Buffer, start: number, old: string, json: string): Buffer {
+  return Buffer.concat([bytes.subarray(0, start), Buffer.from(json), bytes.subarray(start + Buffer.byteLength(old))]);
+}
+
 /** The message with one value replaced by that JSON. */
 export function withField(message: Message, slot: Slot, json: string): Message {
   const field = envelopeOf(message).fields[slot];
   if (field?.text === undefined || field.text === json) return message;
-  const { bytes } = message;
-  const end = field.start + Buffer.byteLength(field.text);
-  return messageOf(Buffer.concat([bytes.subarray(0, field.start), Buffer.from(json), bytes.subarray(end)]));
+  return messageOf(splice(message.bytes, field.start, field.text, json));
 }
 
 /** A reply keeps its own spelling of the id, such as `1` for `1.0`. */

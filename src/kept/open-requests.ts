@@ -1,7 +1,7 @@
 import { errorReply } from '../messages/compose.ts';
 import { ErrorCode, idKey, Slot } from '../messages/envelope.ts';
 import type { Message } from '../messages/reader.ts';
-import { envelopeOf, newRequestId, withField } from './acp.ts';
+import { cancelledKeyOf, envelopeOf, newRequestId, withField } from './acp.ts';
 
 interface OpenRequest {
   sender: object;
@@ -40,7 +40,7 @@ export class OpenRequests {
 
   /** A sender's `$/cancel_request` as the receiver must get it, if that request is open here. */
   translateCancel(cancel: Message, sender: object): Message | undefined {
-    const key = idKey(envelopeOf(cancel).fields[Slot.CancelledId]?.text ?? 'null');
+    const key = cancelledKeyOf(cancel);
     const request = [...this.byId.values()]
       .flat()
       .find((each) => each.sender === sender && idKey(each.senderId) === key);

@@ -1,6 +1,6 @@
 import { ErrorCode, idKey, Slot } from '../messages/envelope.ts';
 import type { Message } from '../messages/reader.ts';
-import { envelopeOf, errorFor, notification, resultFor, withField, withSessionId } from './acp.ts';
+import { cancelledKeyOf, envelopeOf, errorFor, notification, resultFor, withField, withSessionId } from './acp.ts';
 import type { Agent } from './agent.ts';
 import type { Holder } from './reply.ts';
 
@@ -65,7 +65,7 @@ export class Questions {
 
   /** Handles the agent's `$/cancel_request`, and tells whether it was for one of these. */
   cancelForAgent(cancel: Message): boolean {
-    const key = idKey(envelopeOf(cancel).fields[Slot.CancelledId]?.text ?? 'null');
+    const key = cancelledKeyOf(cancel);
     const question = this.open.find(({ request }) => idKey(envelopeOf(request).id as string) === key);
     if (!question) return false;
     this.withdrawOne(question);

@@ -10,6 +10,8 @@ export interface Fault {
   description: string;
 }
 
+export const describeFault = ({ description }: Fault): string => `The message ${description}.`;
+
 export interface Message {
   /** One line without its ending. Of an oversized message, only the start. */
   bytes: Buffer;
