@@ -50,6 +50,8 @@ export class TurnRecord {
   constructor(private readonly total: RecordTotal) {}
 
   add(update: Update): void {
+    // Chosen first, or one huge update that is about to be dropped would make the bridge look full.
+    const bound = this.total.size > limits.record.allTurns ? limits.record.turnWhenFull : limits.record.turn;
     if (update.type === 'tool_call') this.noteToolCall(update);
     const { last } = this;
     const content = asString(asObject(update.fields.content).text) ?? '';
@@ -63,7 +65,6 @@ export class TurnRecord {
       this.resize(this.last, limits.record.overhead + (update.joinKey ? content.length : update.message.bytes.length));
     }
     this.textLength += update.text.length;
-    const bound = this.total.size > limits.record.allTurns ? limits.record.turnWhenFull : limits.record.turn;
     // Making room for a while at once keeps the cost of dropping small.
     if (this.size > bound) this.shrinkTo(bound * 0.75);
   }

@@ -96,3 +96,13 @@ test.each([
   const { record } = play(chunks.map((each) => JSON.stringify({ sessionUpdate: 'agent_message_chunk', ...each })));
   expect(replayed(record, 0)).toMatch(/a{1000}The answer/);
 });
+
+test('an update larger than all turns together costs no text', () => {
+  const say = (sessionUpdate: string, text: string) =>
+    JSON.stringify({ sessionUpdate, content: { type: 'text', text } });
+  const { record, text } = play([
+    say('agent_message_chunk', 'a'.repeat(2000)),
+    say('agent_thought_chunk', 'b'.repeat(7000)),
+  ]);
+  expect(replayed(record, 0)).toBe(text);
+});
